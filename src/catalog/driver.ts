@@ -1,0 +1,19 @@
+import type { Engine } from './migrations/columns.ts';
+import type { Db } from './schema.ts';
+
+/** All that differs between the engines. */
+export interface Driver {
+  engine: Engine;
+  db: Db;
+  /** The file or the server, for messages; without a password. */
+  location: string;
+  /** One consistent view. */
+  read<T>(work: (tx: Db) => Promise<T>): Promise<T>;
+  /** A transaction that excludes every other one with the same `lock`. */
+  write<T>(lock: string, work: (tx: Db) => Promise<T>): Promise<T>;
+  /** Wakes the listeners when `tx` commits, even if this process dies right then. */
+  ring(tx: Db): Promise<void>;
+  /** Calls `listener` after each ring, and whenever one may have been missed. */
+  listen(listener: () => void): Promise<void>;
+  close(): Promise<void>;
+}
