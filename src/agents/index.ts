@@ -1,0 +1,8 @@
+import type { AdapterName } from '../config/config.ts';
+import type { Adapter } from './adapter.ts';
+
+const command: Adapter = {
+  launch: ({ role }) => ({ argv: ['/bin/sh', '-c', [role.command, role.args].filter(Boolean).join(' ')] }),
+};
+
+export const adapters: Record<AdapterName, Adapter> = { command, claude: command, codex: command, pi: command };

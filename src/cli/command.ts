@@ -1,0 +1,44 @@
+import { Command } from 'commander';
+import { printable } from '../base/text.ts';
+import type { Context } from '../context.ts';
+
+export interface JsonOption {
+  json?: boolean;
+}
+
+/** Gives each subcommand `--json`. */
+export class LullCommand extends Command {
+  override createCommand(name?: string): Command {
+    return new LullCommand(name).option('--json', 'print one JSON value');
+  }
+}
+
+/** Adds commands to the program. Actions import what they need, so that no command pays for another's code. */
+export type Register = (program: Command, context: Context) => void;
+
+function printableValue<T>(value: T): T {
+  return JSON.parse(JSON.stringify(value), (_, each: unknown) => (typeof each === 'string' ? printable(each) : each));
+}
+
+let jsonAnywhere = false;
+
+/** `--json` may stand before a subcommand as well as after it. */
+export function noteJsonOption(command: Command): void {
+  for (let each: Command | null = command; each; each = each.parent)
+    jsonAnywhere ||= each.opts<JsonOption>().json ?? false;
+}
+
+export function wantsJson(): boolean {
+  return jsonAnywhere;
+}
+
+/** Prints a command's result: as JSON, or through `render`, which gets it with control characters made harmless. */
+export function print<T>(value: T, render: (value: T) => string): void {
+  const text = wantsJson() ? JSON.stringify(value) : render(printableValue(value));
+  if (text) process.stdout.write(`${text}\n`);
+}
+
+/** Progress and remarks, on stderr. */
+export function say(message: string): void {
+  process.stderr.write(`${printable(message)}\n`);
+}

@@ -1,0 +1,96 @@
+import type { Command } from 'commander';
+import { oneLine } from '../../base/text.ts';
+import type { Context } from '../../context.ts';
+import type { GoalDetails, GoalView } from '../../goals/goals.ts';
+import type { Report } from '../../goals/machine.ts';
+import { print, type Register } from '../command.ts';
+import { lines, localTime, paint, table } from '../format.ts';
+import { durationArgument, textOrStdin } from '../input.ts';
+
+function stateOf({ state, cleared, wait }: GoalView): string {
+  if (wait) return wait.deadline ? `waiting until ${localTime(wait.deadline)}` : 'waiting, no timer';
+  return cleared ? 'cleared' : state;
+}
+
+function renderGoals(goals: GoalView[]): string {
+  return (
+    table(goals.map((goal) => [goal.id, goal.seat, goal.note ?? '', stateOf(goal), oneLine(goal.text, 70)])) ||
+    'No goals.'
+  );
+}
+
+function renderGoalDetails(goal: GoalDetails): string {
+  return lines(
+    [paint('bold', goal.id), goal.seat, goal.note, stateOf(goal), goal.worktree].filter(Boolean).join(' · '),
+    `\n${goal.text}`,
+    goal.wait?.nextCheck && `\nNext check: ${goal.wait.nextCheck}`,
+    `\n${table(
+      goal.history.map(({ at, kind, text }) => [localTime(at), kind, text]),
+      '  ',
+    )}`,
+  );
+}
+
+function registerReport(program: Command, context: Context): void {
+  const send = async (given: Report): Promise<void> => {
+    const goal = await (await import('../../goals/report.ts')).report(context, given);
+    print(goal, (accepted) => `Accepted. The goal is ${stateOf(accepted)}. End your turn now.`);
+  };
+  const report = program.command('report').description('for agents: say how the goal stands');
+  for (const [kind, description] of [
+    ['progress', 'there is more to do'],
+    ['done', 'the goal is reached; its branch goes to the refinery'],
+    ['blocked', 'a person is needed; the message is the question'],
+  ] as const) {
+    report
+      .command(`${kind} [message...]`)
+      .description(description)
+      .action((words: string[]) => send({ kind, message: words.join(' ') }));
+  }
+  report
+    .command('wait [message...]')
+    .description('wait for something outside, with no further prompt')
+    .option('--for <duration>', 'wake once after this long', durationArgument)
+    .option('--next-check <text>', 'what to check on waking; lull never runs it')
+    .action((words: string[], options: { for?: number; nextCheck?: string }) =>
+      send({ kind: 'wait', message: words.join(' '), forMs: options.for, nextCheck: options.nextCheck }),
+    );
+}
+
+export const registerGoals: Register = (program, context) => {
+  const library = (): Promise<typeof import('../../goals/goals.ts')> => import('../../goals/goals.ts');
+  const printGoal = (goal: GoalView): void => print(goal, (shown) => renderGoals([shown]));
+  const goal = program.command('goal').description("steer the seats; <goal> is a goal's id, its note's id or a seat");
+  goal
+    .command('set <seat> <text>')
+    .description('give a seat a goal in place of the one it has; "-" reads stdin')
+    .action(async (seat: string, text: string) =>
+      printGoal(await (await library()).setGoal(context, seat, await textOrStdin('The goal', text))),
+    );
+  goal
+    .command('list')
+    .description('list goals, oldest first')
+    .option('--all', 'also the cleared ones')
+    .action(async (options: { all?: boolean }) =>
+      print(await (await library()).listGoals(context, options), renderGoals),
+    );
+  goal
+    .command('show <goal>')
+    .description("show a goal's full text and history")
+    .action(async (name: string) => print(await (await library()).showGoal(context, name), renderGoalDetails));
+  goal
+    .command('pause <goal>')
+    .description('send it no further prompt')
+    .action(async (name: string) => printGoal(await (await library()).pauseGoal(context, name)));
+  goal
+    .command('resume <goal> [message]')
+    .description('clear its wait, and prompt it once, with your message')
+    .action(async (name: string, message?: string) =>
+      printGoal(await (await library()).resumeGoal(context, name, message)),
+    );
+  goal
+    .command('clear <goal>')
+    .description('end it; its note fails, and keeps its branch')
+    .action(async (name: string) => printGoal(await (await library()).clearGoal(context, name)));
+  registerReport(program, context);
+};

@@ -1,0 +1,48 @@
+import { execa } from 'execa';
+import { failed } from '../base/errors.ts';
+import { withoutPasswords } from '../base/text.ts';
+
+export interface GitResult {
+  ok: boolean;
+  stdout: string;
+  stderr: string;
+}
+
+export interface GitOptions {
+  input?: string;
+  env?: Record<string, string>;
+}
+
+const timeoutMs = 10 * 60_000;
+
+/** Inside a git hook these name the hook's repository, whatever folder git is run in. */
+const repositoryVariables = { GIT_DIR: undefined, GIT_WORK_TREE: undefined, GIT_INDEX_FILE: undefined };
+
+/** Runs git in a folder. It never asks for a password, and takes no lock that it can do without. */
+export async function tryGit(folder: string, args: readonly string[], options: GitOptions = {}): Promise<GitResult> {
+  const result = await execa('git', ['-C', folder, ...args], {
+    env: { ...repositoryVariables, GIT_TERMINAL_PROMPT: '0', GIT_OPTIONAL_LOCKS: '0', LC_ALL: 'C', ...options.env },
+    ...(options.input === undefined ? { stdin: 'ignore' } : { input: options.input }),
+    timeout: timeoutMs,
+    reject: false,
+  });
+  const stderr = withoutPasswords(result.stderr || result.shortMessage || '');
+  return { ok: !result.failed, stdout: result.stdout ?? '', stderr };
+}
+
+/** As `tryGit`, but returns stdout, and throws if git fails. */
+export async function git(folder: string, args: readonly string[], options?: GitOptions): Promise<string> {
+  const { ok, stdout, stderr } = await tryGit(folder, args, options);
+  if (!ok) throw failed(`git ${args[0]} failed in ${folder}: ${stderr}`);
+  return stdout;
+}
+
+/** The commit that a name stands for, if there is one. */
+export async function commitOf(folder: string, name: string): Promise<string | undefined> {
+  const { ok, stdout } = await tryGit(folder, ['rev-parse', '--verify', '--quiet', `${name}^{commit}`]);
+  return ok ? stdout : undefined;
+}
+
+export async function isAncestor(folder: string, ancestor: string, commit: string): Promise<boolean> {
+  return (await tryGit(folder, ['merge-base', '--is-ancestor', ancestor, commit])).ok;
+}

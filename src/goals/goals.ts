@@ -1,0 +1,206 @@
+// What a person does with goals.
+import { mkdtempSync } from 'node:fs';
+import { join } from 'node:path';
+import { badUsage, refused } from '../base/errors.ts';
+import { makePrivateDir } from '../base/files.ts';
+import { checkText, requireText } from '../base/limits.ts';
+import { didYouMean } from '../base/text.ts';
+import { iso } from '../base/time.ts';
+import type { Db } from '../catalog/schema.ts';
+import { seatsOf } from '../config/config.ts';
+import type { Context } from '../context.ts';
+import { endRun, openRunOf } from '../notes/state.ts';
+import { keepSeats } from '../seat-keeper/seats.ts';
+import { noteActivity } from '../session/row.ts';
+import { type GoalState, isOpen } from './machine.ts';
+import { applyEvent, createGoal, dropGoal, type GoalRow, goalById, limitsOf } from './store.ts';
+
+export interface GoalView {
+  id: string;
+  seat: string;
+  note: string | null;
+  text: string;
+  state: Exclude<GoalState, 'cleared'>;
+  wait: { deadline: string | null; nextCheck: string | null } | null;
+  /** It was cleared or replaced, not reached. */
+  cleared: boolean;
+  detail: string | null;
+  turns: number;
+  worktree: string;
+}
+
+export interface GoalDetails extends GoalView {
+  history: { at: string; kind: string; text: string }[];
+}
+
+export function viewOf(goal: GoalRow): GoalView {
+  const { id, seat, note, text, state, deadline, detail, turns, worktree } = goal;
+  const wait =
+    state === 'waiting' ? { deadline: deadline === null ? null : iso(deadline), nextCheck: goal.next_check } : null;
+  return {
+    id,
+    seat,
+    note,
+    text,
+    state: state === 'cleared' ? 'done' : state,
+    wait,
+    cleared: state === 'cleared',
+    detail,
+    turns,
+    worktree,
+  };
+}
+
+/** `name` is a goal's id, its note's id, or a seat's name for the goal that the seat held last. */
+export async function findGoal(tx: Db, desk: string, name: string): Promise<GoalRow> {
+  const goals = tx.selectFrom('goals').selectAll().orderBy('created_at', 'desc').limit(1);
+  const seat = await tx
+    .selectFrom('seats')
+    .select('goal')
+    .where('desk', '=', desk)
+    .where('name', '=', name)
+    .executeTakeFirst();
+  const goal =
+    (await goals.where('id', '=', seat?.goal ?? name).executeTakeFirst()) ??
+    (await goals.where('note', '=', name).executeTakeFirst()) ??
+    (await goals.where('desk', '=', desk).where('seat', '=', name).executeTakeFirst());
+  if (!goal)
+    throw badUsage(`There is no goal for ${name}. Give a goal's id, its note's id or a seat; see "lull goal list".`);
+  return goal;
+}
+
+async function changeGoal(
+  context: Context,
+  name: string,
+  change: (tx: Db, goal: GoalRow) => Promise<unknown>,
+): Promise<GoalView> {
+  const catalog = await context.catalog();
+  return catalog.write(async (tx) => {
+    const goal = await findGoal(tx, catalog.desk, name);
+    if (goal.desk !== catalog.desk)
+      throw refused(`Cannot change ${goal.id}: it belongs to another desk. Run this there.`);
+    await change(tx, goal);
+    return viewOf(await goalById(tx, goal.id));
+  });
+}
+
+function requireOpen(verb: string, goal: GoalRow): void {
+  if (!isOpen(goal))
+    throw refused(`Cannot ${verb} ${goal.id}: it is ${goal.state}. Set a new goal, or use "lull note retry".`);
+}
+
+/** A turn that runs may finish. No further one starts. */
+export function pauseGoal(context: Context, name: string): Promise<GoalView> {
+  return changeGoal(context, name, (tx, goal) => {
+    requireOpen('pause', goal);
+    return applyEvent(tx, goal, { type: 'pause' }, limitsOf(context.config(), goal));
+  });
+}
+
+/** Clears the goal's wait, and has it prompted once. */
+export function resumeGoal(context: Context, name: string, message?: string): Promise<GoalView> {
+  checkText('The message', message ?? '');
+  return changeGoal(context, name, async (tx, goal) => {
+    requireOpen('resume', goal);
+    await tx
+      .deleteFrom('role_pauses')
+      .where((eb) => eb.and({ desk: goal.desk, role: goal.role, kind: 'login' }))
+      .execute();
+    await applyEvent(tx, goal, { type: 'resume', message }, limitsOf(context.config(), goal));
+  });
+}
+
+/** Ends the goal and its turn. Its note is `failed`, and keeps its branch for `note retry`. */
+export function clearGoal(context: Context, name: string): Promise<GoalView> {
+  return changeGoal(context, name, async (tx, goal) => {
+    if (!isOpen(goal)) return;
+    const run = goal.note === null ? undefined : await openRunOf(tx, goal.note);
+    await (run ? endRun(tx, run, 'failed', { state: 'failed', detail: 'its goal was cleared' }) : dropGoal(tx, goal));
+  });
+}
+
+/** Ends what a new goal replaces. A note that had the seat goes back to the queue; a parked one has left the seat already. */
+async function vacate(tx: Db, desk: string, seat: string): Promise<void> {
+  const staging = await tx
+    .selectFrom('runs')
+    .selectAll()
+    .where((eb) => eb.and({ state: 'staging', desk, seat }))
+    .executeTakeFirst();
+  if (staging) await endRun(tx, staging, 'abandoned', { state: 'queued' });
+  const held = await tx
+    .selectFrom('seats')
+    .selectAll()
+    .where('desk', '=', desk)
+    .where('name', '=', seat)
+    .executeTakeFirst();
+  const goal = held?.goal ? await goalById(tx, held.goal) : undefined;
+  if (!goal || !isOpen(goal)) return;
+  const run = goal.note === null ? undefined : await openRunOf(tx, goal.note);
+  if (!run) await dropGoal(tx, goal);
+  else if (goal.state === 'active' || held?.fence) await endRun(tx, run, 'abandoned', { state: 'queued' });
+}
+
+/** Gives a seat a goal with no note. It works in an empty repository of its own, whose changes are its progress. */
+export async function setGoal(context: Context, seat: string, text: string): Promise<GoalView> {
+  requireText('The goal', text);
+  const config = context.config();
+  const seats = seatsOf(config);
+  const role = seats.find(({ name }) => name === seat)?.role;
+  if (!role)
+    throw badUsage(
+      `There is no seat ${seat}. ${didYouMean(
+        seat,
+        seats.map(({ name }) => name),
+      )}`,
+    );
+  const catalog = await context.catalog();
+  const [{ git }, { fingerprint }] = await Promise.all([import('../git/git.ts'), import('../git/worktree.ts')]);
+  makePrivateDir(join(context.paths.state, 'goals'));
+  const worktree = mkdtempSync(join(context.paths.state, 'goals', `${seat}-`));
+  await git(worktree, ['init', '--quiet']);
+  const fields = {
+    desk: catalog.desk,
+    seat,
+    role,
+    note: null,
+    run: null,
+    text,
+    worktree,
+    fingerprint: await fingerprint(worktree, []),
+  };
+  return catalog.write(async (tx) => {
+    await keepSeats(tx, catalog.desk, config);
+    await vacate(tx, catalog.desk, seat);
+    await noteActivity(tx, catalog.desk);
+    return viewOf(await createGoal(tx, fields));
+  });
+}
+
+/** The desk's goals, oldest first. Cleared ones are listed only with `all`. */
+export async function listGoals(context: Context, { all = false } = {}): Promise<GoalView[]> {
+  const catalog = await context.catalog();
+  const goals = await catalog.read((tx) =>
+    tx
+      .selectFrom('goals')
+      .selectAll()
+      .where('desk', '=', catalog.desk)
+      .$if(!all, (query) => query.where('state', '!=', 'cleared'))
+      .orderBy('created_at')
+      .execute(),
+  );
+  return goals.map(viewOf);
+}
+
+export async function showGoal(context: Context, name: string): Promise<GoalDetails> {
+  const catalog = await context.catalog();
+  return catalog.read(async (tx) => {
+    const goal = await findGoal(tx, catalog.desk, name);
+    const events = await tx
+      .selectFrom('goal_events')
+      .select(['at', 'kind', 'text'])
+      .where('goal', '=', goal.id)
+      .orderBy('id')
+      .execute();
+    return { ...viewOf(goal), history: events.map((event) => ({ ...event, at: iso(event.at) })) };
+  });
+}

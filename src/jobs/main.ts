@@ -1,0 +1,64 @@
+// The main process of a job's unit. When it exits, systemd ends whatever the command left running.
+import { spawn } from 'node:child_process';
+import { renameSync, rmSync, writeFileSync } from 'node:fs';
+import { adapters } from '../agents/index.ts';
+import { readJson } from '../base/files.ts';
+import { now, timerMs } from '../base/time.ts';
+import { inWholeLines, JobLog } from './log.ts';
+import type { JobFiles, JobResult, JobSpec } from './spec.ts';
+
+/** How long output may go on after the command's exit: a child that it left behind can hold the pipes open for ever. */
+const lingerMs = 100;
+
+function run(spec: JobSpec, files: JobFiles): void {
+  const started = now();
+  const log = new JobLog(files.log, spec.secrets ?? []);
+  const reader = spec.agent && adapters[spec.agent.adapter].reader?.(spec.agent.conversation, spec.env);
+  const [file = '', ...args] = spec.argv;
+  const child = spawn(file, args, { cwd: spec.cwd, env: spec.env });
+  let interrupted = false;
+
+  const finish = (end: JobResult['end']): never => {
+    for (const flush of flushes.splice(0)) flush();
+    const exitCode = end === 'exited' && (child.exitCode ?? -1) >= 0 ? child.exitCode : null;
+    const agent = reader?.summary({ exitCode, tail: log.tail });
+    if (agent?.failure) agent.failure.detail = log.redact(agent.failure.detail);
+    const durationMs = now().monotonicMs - started.monotonicMs;
+    const result: JobResult = { end, exitCode, tail: log.tail, startedAt: started.epochMs, durationMs, agent };
+    writeFileSync(`${files.result}.part`, JSON.stringify(result), { mode: 0o600 });
+    renameSync(`${files.result}.part`, files.result);
+    process.exit(0);
+  };
+
+  const takeStdout = (lines: string): void => {
+    if (!reader) {
+      log.write(lines);
+      return;
+    }
+    for (const line of lines.split('\n')) {
+      const shown = line && reader.line(line);
+      if (shown) log.write(`${shown}\n`);
+    }
+    if ((reader.summary().usage?.tokens ?? 0) > (spec.agent?.tokenLimit ?? 0)) setImmediate(finish, 'token-limit');
+  };
+  const flushes = [inWholeLines(child.stdout, takeStdout), inWholeLines(child.stderr, (lines) => log.write(lines))];
+
+  const exited = (): never => finish(interrupted ? 'interrupted' : 'exited');
+  child.on('error', (error) => log.write(`Cannot run ${file} in ${spec.cwd}: ${error.message}\n`));
+  child.on('exit', () => setTimeout(exited, lingerMs));
+  // The command may die of a stop's SIGTERM before this process has handled its own.
+  child.on('close', (code) => (code === 0 ? exited() : setTimeout(exited, 20)));
+  child.stdin.on('error', () => {}).end(spec.stdin);
+  // Timers run on the monotonic clock, so a suspend does not count.
+  setTimeout(finish, timerMs(spec.timeoutMs), 'timeout');
+  // systemd signals the command too. Wait for it, to record the usage that it reports as it ends.
+  process.on('SIGTERM', () => {
+    interrupted = true;
+  });
+}
+
+const files = JSON.parse(process.argv[4] ?? '') as JobFiles;
+const spec = readJson<JobSpec>(files.spec);
+// With the spec gone, a restart of this unit cannot send the prompt a second time.
+rmSync(files.spec, { force: true });
+if (spec) run(spec, files);

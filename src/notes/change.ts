@@ -1,0 +1,62 @@
+import { refused } from '../base/errors.ts';
+import { nextNumber } from '../catalog/counters.ts';
+import type { Db, Row } from '../catalog/schema.ts';
+import type { Context } from '../context.ts';
+import { noteActivity } from '../session/row.ts';
+import { addDependencies } from './dependencies.ts';
+import { checkPriority } from './file.ts';
+import { type Note, noteById, noteOf } from './note.ts';
+import { endRun, openRunOf, setNoteState } from './state.ts';
+
+async function changeNote(
+  context: Context,
+  id: string,
+  change: (tx: Db, note: Row<'notes'>) => Promise<unknown>,
+): Promise<Note> {
+  const catalog = await context.catalog();
+  return catalog.write(async (tx) => {
+    // An update that changes nothing takes the row's lock, against another desk's claim.
+    await tx.updateTable('notes').set({ id }).where('id', '=', id).execute();
+    await change(tx, await noteById(tx, id));
+    await noteActivity(tx, catalog.desk);
+    return noteOf(await noteById(tx, id));
+  });
+}
+
+/** Queues a failed or closed note again, in the worktree that it had, or has the refinery try a parked merge again. */
+export function retryNote(context: Context, id: string): Promise<Note> {
+  return changeNote(context, id, async (tx, { state, tool }) => {
+    if (tool === null) throw refused(`Cannot retry ${id}: it is a plain note, not work. File work with "lull tool".`);
+    if (state === 'merged') throw refused(`Cannot retry ${id}: it is merged. File a new note for further work.`);
+    if (state === 'running')
+      throw refused(`Cannot retry ${id}: it has a goal. If that is parked, run "lull goal resume ${id}".`);
+    if (state === 'gating') await tx.updateTable('runs').set({ parked: null }).where('note', '=', id).execute();
+    if (state === 'failed' || state === 'closed') await setNoteState(tx, id, 'queued');
+  });
+}
+
+/** Gives a note up, and so releases the notes behind it. Its worktree and branch stay. */
+export function closeNote(context: Context, id: string): Promise<Note> {
+  return changeNote(context, id, async (tx, { state }) => {
+    if (state === 'merged' || state === 'closed') return;
+    const run = await openRunOf(tx, id);
+    if (run?.state === 'gating' && !run.parked)
+      throw refused(`Cannot close ${id}: it is in the gate, and may land. Try again after it.`);
+    await (run ? endRun(tx, run, 'abandoned', { state: 'closed' }) : setNoteState(tx, id, 'closed'));
+  });
+}
+
+export function setPriority(context: Context, id: string, priority: number): Promise<Note> {
+  checkPriority(priority);
+  return changeNote(context, id, (tx) => tx.updateTable('notes').set({ priority }).where('id', '=', id).execute());
+}
+
+export function orderNote(context: Context, id: string, after: readonly string[]): Promise<Note> {
+  return changeNote(context, id, async (tx, { state }) => {
+    // Taking a number makes desks take turns, so that two cannot each add one half of a cycle.
+    await nextNumber(tx, 'order:');
+    await addDependencies(tx, id, after);
+    if (!['queued', 'blocked', 'failed'].includes(state))
+      throw refused(`Cannot make ${id} wait: it is ${state} already.`);
+  });
+}

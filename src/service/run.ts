@@ -1,0 +1,59 @@
+import { messageOf } from '../base/errors.ts';
+import { sleep } from '../base/time.ts';
+import type { Context } from '../context.ts';
+import { type LogName, openLog } from './log.ts';
+import { type Look, Loop } from './loop.ts';
+import type { Service } from './service.ts';
+
+const services: Record<LogName, () => Promise<Service>> = {
+  esps: async () => (await import('../esps/service.ts')).esps,
+  broker: async () => (await import('../broker/service.ts')).broker,
+  dispatcher: async () => (await import('../dispatcher/service.ts')).dispatcher,
+  refinery: async () => (await import('../refinery/service.ts')).refinery,
+  'seat-keeper': async () => (await import('../seat-keeper/service.ts')).seatKeeper,
+  'idle-watch': async () => (await import('../idle/watch.ts')).idleWatch,
+};
+
+/** Node cannot write to systemd's datagram socket itself. */
+async function announceReady(context: Context): Promise<void> {
+  const { NOTIFY_SOCKET } = context.env;
+  if (!NOTIFY_SOCKET) return;
+  // Children must not speak for the service.
+  delete context.env.NOTIFY_SOCKET;
+  const { execFile } = await import('node:child_process');
+  await new Promise((resolve) =>
+    execFile('systemd-notify', ['--ready'], { env: { ...context.env, NOTIFY_SOCKET } }, resolve),
+  );
+}
+
+/** The main function of a built-in service. It never returns. */
+export async function runService(context: Context, name: LogName): Promise<never> {
+  const config = context.config();
+  const log = await openLog(context.paths, name);
+  const service = await services[name]();
+  let lastError = '';
+  const logError = (error: unknown): void => {
+    if (messageOf(error) !== lastError) log('error', messageOf(error));
+    lastError = messageOf(error);
+  };
+
+  // A catalog that is down must not use up the restart limit, so preparing is part of the look, and is tried again.
+  let look: Look | undefined;
+  let listening = false;
+  const loop: Loop = new Loop(async () => {
+    const catalog = await context.catalog(config.catalog);
+    if (!listening) await catalog.driver.listen(loop.wake);
+    listening = true;
+    look ??= await service({ context, config, catalog, log, wake: loop.wake });
+    return look();
+  }, logError);
+  context.manager.link.listen(loop.wake);
+
+  await context.catalog(config.catalog).catch(logError);
+  const firstLook = loop.wake();
+  await announceReady(context);
+  log('info', 'ready');
+  await firstLook;
+  process.emit('lull:ready' as 'disconnect');
+  for (;;) await sleep(Number.POSITIVE_INFINITY);
+}

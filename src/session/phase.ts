@@ -1,0 +1,50 @@
+import type { Context } from '../context.ts';
+import { isDown, type UnitState } from '../systemd/manager.ts';
+import { factoryUnits, jobKindOf, sessionUnit, targetUnit, unitPatterns } from '../systemd/names.ts';
+
+/** Where the factory stands, by unit state alone. */
+export type Phase = 'off' | 'starting' | 'on' | 'stopping';
+export type Units = ReadonlyMap<string, UnitState>;
+
+/** The units of the session, without those of apps or of upkeep. */
+export function membersOf(units: Units): UnitState[] {
+  return [...units.values()].filter(({ name }) => factoryUnits.includes(name) || jobKindOf(name));
+}
+
+export function phaseOf(units: Units): Phase {
+  if (membersOf(units).every(isDown)) return 'off';
+  const [target, session] = [units.get(targetUnit), units.get(sessionUnit)];
+  const isEnding = (unit?: UnitState): boolean =>
+    isDown(unit) || unit?.active === 'deactivating' || unit?.job === 'stop' || unit?.job === 'restart';
+  if (isEnding(target) || isEnding(session)) return 'stopping';
+  return target?.job === 'start' ? 'starting' : 'on';
+}
+
+export async function readPhase({ manager }: Context): Promise<{ phase: Phase; units: Units }> {
+  const units = await manager.units(...unitPatterns);
+  return { phase: phaseOf(units), units };
+}
+
+/** Waits until `done` holds. Only changes of the `watched` units wake it, and of whichever are left while stopping. */
+export function untilPhase(
+  context: Context,
+  watched: readonly string[],
+  done: (phase: Phase, units: Units) => boolean,
+): Promise<{ phase: Phase; units: Units }> {
+  let names = watched;
+  return context.manager.link.until(async () => {
+    for (;;) {
+      await context.manager.watch(names);
+      const seen = await readPhase(context);
+      if (done(seen.phase, seen.units)) return seen;
+      const left = membersOf(seen.units).filter((unit) => !isDown(unit));
+      if (left.length === 0 || left.some(({ name }) => names.includes(name))) return undefined;
+      names = left.map(({ name }) => name);
+    }
+  });
+}
+
+/** Opening a session, asking for its stop and mending a dead one exclude each other. */
+export function withLifecycleLock<T>({ manager }: Context, work: () => Promise<T>): Promise<T> {
+  return manager.link.exclusively('org.lull.Lifecycle', work);
+}
