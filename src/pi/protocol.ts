@@ -1,0 +1,3 @@
+// What the pi extension and the `lull` that it calls say to each other.
+
+export const reportTool = 'lull_goal_report';
