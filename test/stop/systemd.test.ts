@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { execStart, isDown } from '../src/systemd/manager.ts';
-import { openDesk } from './support/desk.ts';
+import { execStart, isDown } from '../../src/systemd/manager.ts';
+import { openDesk } from '../support/desk.ts';
 
 test('a wait for a unit outlasts daemon-reexec and a restart of the bus', async () => {
   const desk = await openDesk();
