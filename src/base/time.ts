@@ -21,7 +21,7 @@ export function parseDuration(text: string): number | undefined {
   const input = text.trim();
   let totalMs = 0;
   let read = 0;
-  for (const [part, amount, unit = ''] of input.matchAll(/(\d+(?:\.\d+)?|\.\d+)\s*([a-z]*)\s*/giy)) {
+  for (const [part, amount, unit = ''] of input.matchAll(/(\d+(?:\.\d+)?)\s*([a-z]*)\s*/giy)) {
     // To systemd a capital M is a month, to most people a minute: neither is safe to guess.
     totalMs += Number(amount) * ((unit === 'M' ? undefined : unitMs.get(unit.toLowerCase())) ?? Number.NaN);
     read += part.length;
