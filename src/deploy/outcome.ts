@@ -1,0 +1,15 @@
+import type { Context } from '../context.ts';
+import { findOldCode, type OldCode } from './old-code.ts';
+import { type DeployReceipt, receiptPath } from './receipts.ts';
+
+export type Deployment = DeployReceipt & {
+  /** The path of the receipt's file. */
+  receipt: string;
+  /** An earlier run had done it, and this one changed nothing. */
+  already: boolean;
+  oldCode: OldCode[];
+};
+
+export function outcomeOf(context: Context, receipt: DeployReceipt, already: boolean): Deployment {
+  return { receipt: receiptPath(context.paths, receipt.id), ...receipt, already, oldCode: findOldCode(receipt, false) };
+}
