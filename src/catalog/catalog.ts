@@ -37,13 +37,20 @@ export class Catalog {
   }
 }
 
+const trouble = 'Cannot use the catalog';
+
+/** Whether the catalog is at fault, and not the work that needed it. */
+export function isCatalogError(error: unknown): boolean {
+  return error instanceof LullError && error.message.startsWith(trouble);
+}
+
 async function explained<T>(location: string, work: Promise<T>): Promise<T> {
   try {
     return await work;
   } catch (error) {
     if (error instanceof LullError) throw error;
     const why = withoutPasswords(messageOf(error));
-    throw failed(`Cannot use the catalog at ${location}: ${why}. Try again, or run "lull doctor".`, error);
+    throw failed(`${trouble} at ${location}: ${why}. Try again, or run "lull doctor".`, error);
   }
 }
 

@@ -14,7 +14,8 @@ export type RunState = (typeof openRunStates)[number] | 'merged' | 'failed' | 'a
 
 export interface Tables extends BeadsTables {
   schema_version: { version: number };
-  desks: { id: string; name: string; lease_until: number | null };
+  /** On PostgreSQL, each write of a desk renews its lease by `lease_ms`, on the database's clock. */
+  desks: { id: string; name: string; lease_until: number | null; lease_ms: Generated<number> };
   sessions: {
     id: string;
     desk: string;
@@ -72,6 +73,8 @@ export interface Tables extends BeadsTables {
     baseline: string | null;
     /** The commit that was handed to the refinery. */
     head: string | null;
+    /** The commit that carries `head` onto the target branch. It is recorded before the branch moves. */
+    landing: string | null;
     /** What a person must do before the run can go on. */
     parked: string | null;
     /** How often the refinery has sent it back. */

@@ -11,6 +11,10 @@ export interface GitResult {
 export interface GitOptions {
   input?: string;
   env?: Record<string, string>;
+  /** Settings that outrank the user's, as with `git -c`. */
+  config?: Record<string, string>;
+  /** A stop's SIGTERM does not reach it, so it has the stop's whole timeout to finish in. */
+  unstoppable?: boolean;
 }
 
 const timeoutMs = 10 * 60_000;
@@ -20,11 +24,15 @@ const repositoryVariables = { GIT_DIR: undefined, GIT_WORK_TREE: undefined, GIT_
 
 /** Runs git in a folder. It never asks for a password, and takes no lock that it can do without. */
 export async function tryGit(folder: string, args: readonly string[], options: GitOptions = {}): Promise<GitResult> {
-  const result = await execa('git', ['-C', folder, ...args], {
+  const settings = Object.entries(options.config ?? {}).flatMap(([key, value]) => ['-c', `${key}=${value}`]);
+  // Blocked, not ignored: git puts a handler of its own in place of an ignored signal.
+  const [file, ...shield] = options.unstoppable ? ['env', '--block-signal=TERM,HUP,PIPE', 'git'] : ['git'];
+  const result = await execa(file, [...shield, '-C', folder, ...settings, ...args], {
     env: { ...repositoryVariables, GIT_TERMINAL_PROMPT: '0', GIT_OPTIONAL_LOCKS: '0', LC_ALL: 'C', ...options.env },
     ...(options.input === undefined ? { stdin: 'ignore' } : { input: options.input }),
     timeout: timeoutMs,
     reject: false,
+    ...(options.unstoppable && { cleanup: false }),
   });
   const stderr = withoutPasswords(result.stderr || result.shortMessage || '');
   return { ok: !result.failed, stdout: result.stdout ?? '', stderr };
@@ -45,4 +53,20 @@ export async function commitOf(folder: string, name: string): Promise<string | u
 
 export async function isAncestor(folder: string, ancestor: string, commit: string): Promise<boolean> {
   return (await tryGit(folder, ['merge-base', '--is-ancestor', ancestor, commit])).ok;
+}
+
+/** Copies commits from another repository on this machine. It writes no ref. */
+export async function copyCommits(from: string, to: string, commits: readonly string[]): Promise<void> {
+  const flags = ['--quiet', '--no-tags', '--no-write-fetch-head', '--no-recurse-submodules', '--update-shallow'];
+  // Only version 2 of the protocol serves a commit that no ref names.
+  await git(to, ['fetch', ...flags, from, ...commits], { config: { 'protocol.version': '2' } });
+}
+
+export async function changedPaths(folder: string, from: string, to: string): Promise<string[]> {
+  return (await git(folder, ['diff-tree', '-r', '-z', '--name-only', from, to])).split('\0').filter(Boolean);
+}
+
+/** The folder that holds the refs and objects of a repository and all its worktrees. */
+export function commonDir(folder: string): Promise<string> {
+  return git(folder, ['rev-parse', '--path-format=absolute', '--git-common-dir']);
 }

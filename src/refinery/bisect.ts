@@ -1,0 +1,20 @@
+/**
+ * Finds the first bad one of `count` stacked branches. `tryFirst(n)` gates the first n, and lands them if they pass; it
+ * returns the failure, `landed`, or `halt` to give up. The result is undefined if there is nobody to blame.
+ */
+export async function bisect<Failure extends object>(
+  count: number,
+  tryFirst: (size: number) => Promise<Failure | 'landed' | 'halt'>,
+): Promise<{ index: number; failure: Failure } | undefined> {
+  let good = 0;
+  let bad: { size: number; failure: Failure } | undefined;
+  while (good < count) {
+    if (bad?.size === good + 1) return { index: good, failure: bad.failure };
+    const size = bad ? Math.floor((good + bad.size) / 2) : count;
+    const result = await tryFirst(size);
+    if (result === 'halt') return undefined;
+    if (result === 'landed') good = size;
+    else bad = { size, failure: result };
+  }
+  return undefined;
+}
