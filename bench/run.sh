@@ -7,6 +7,7 @@ shift
 need_packages git systemd dbus-user-session
 if [ "$name" = bench ]; then
   need_packages supervisor
+  source test/tools/desk.sh
   [ -x .tools/pm2/node_modules/.bin/pm2 ] || npm install --prefix .tools/pm2 --no-save pm2@7 >&2
 fi
 # One level below the package's root, where src/self.ts expects a bundle to be.

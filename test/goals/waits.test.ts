@@ -86,7 +86,7 @@ test('mail to a waiting seat is delivered once, in one batch, and the wait stand
 test('two agents cannot keep each other awake by mail', async () => {
   const desk = await openFactory({
     seats: 2,
-    agent: 'lull mail send builder-$((3 - ${LULL_SEAT#builder-})) Ping; lull report wait',
+    agent: 'lull mail send $(echo $LULL_SEAT | tr 12 21) Ping; lull report wait',
   });
   for (const seat of ['builder-1', 'builder-2']) await desk.json('goal', 'set', seat, 'Chat');
   await desk.json('start');
