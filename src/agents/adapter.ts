@@ -15,8 +15,9 @@ export interface Conversation {
   totals?: Usage;
 }
 
+/** `login` is all that only a person can put right. `unsent` never reached the model, and may be sent again at once. */
 export type Failure =
-  { kind: 'rate-limit'; detail: string; resetsAt?: number } | { kind: 'login' | 'failed'; detail: string };
+  { kind: 'rate-limit'; detail: string; resetsAt?: number } | { kind: 'login' | 'failed' | 'unsent'; detail: string };
 
 export interface StreamSummary {
   /** This turn's alone; null if unknown. */
@@ -26,12 +27,20 @@ export interface StreamSummary {
   failure: Failure | null;
 }
 
+export interface StreamEnd {
+  exitCode: number | null;
+  tail: string;
+}
+
 /** Follows one turn's stdout. */
 export interface StreamReader {
   /** Takes one line, and returns what to write to the turn's log for it, if anything. */
   line(line: string): string | undefined;
-  /** Called after each batch of lines, to enforce the token limit, and at the end with the end of the log. */
-  summary(end?: { exitCode: number | null; tail: string }): StreamSummary;
+  /**
+   * Called after each batch of lines, to enforce the token limit, and at the end with the end of the log. A failure
+   * before the end says that the CLI is retrying in vain, and that the turn is to be ended.
+   */
+  summary(end?: StreamEnd): StreamSummary;
 }
 
 export interface TurnRequest {
@@ -42,6 +51,8 @@ export interface TurnRequest {
   writable: string[];
   /** The tool's setup and gate, which the agent may run. */
   commands: string[];
+  /** Reporting or the tool's setup needs the network. */
+  network?: boolean;
 }
 
 /** How one agent CLI is run. It gets the prompt on stdin. */
