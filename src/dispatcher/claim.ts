@@ -5,6 +5,7 @@ import type { Db, Row } from '../catalog/schema.ts';
 import type { Config } from '../config/config.ts';
 import { type Floor, readFloor } from '../goals/floor.ts';
 import { acceptsWork, plan } from '../goals/plan.ts';
+import { owesNothing } from '../notes/owed.ts';
 import { setNoteState } from '../notes/state.ts';
 import { noteActivity } from '../session/row.ts';
 
@@ -32,6 +33,7 @@ export async function nextMatch(
       .select(['id', 'priority', 'seq'])
       .where('state', '=', 'queued')
       .where('tool', '=', tool.name)
+      .$if(tool.tracker === 'beads', (query) => query.where(owesNothing))
       .orderBy('priority')
       .orderBy('seq')
       .limit(1)

@@ -8,12 +8,14 @@ import type { Service } from '../service/service.ts';
 import { jobUnit } from '../systemd/names.ts';
 import { claimNote, nextMatch } from './claim.ts';
 import { stageRun } from './stage.ts';
+import { openTrackers } from './trackers.ts';
 
 const retryMs = 1000;
 
 export const dispatcher: Service = async (tools) => {
   const { context, config, catalog, log, wake } = tools;
   const staging = new Set<number>();
+  const trackers = await openTrackers(tools);
 
   const stage = async (id: number): Promise<void> => {
     staging.add(id);
@@ -35,6 +37,7 @@ export const dispatcher: Service = async (tools) => {
       const seen = await readFloor(tx, context.paths, catalog.desk);
       return [seen, await nextMatch(tx, seen, config)] as const;
     });
+    for (const tracker of trackers) void tracker.wake();
     const claimed = floor.runs.filter(({ state }) => state === 'staging').map(({ id }) => id);
     // The setup of a note that was closed meanwhile.
     for (const id of staging) if (!claimed.includes(id)) await context.manager.stop(jobUnit('setup', id));

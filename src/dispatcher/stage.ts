@@ -95,9 +95,9 @@ export async function beginWork(
   staged: { worktree: string; baseline: string; fingerprint: string },
 ): Promise<void> {
   const { desk, seat, note } = run;
-  const { title, body } = await tx
+  const { title, body, bead } = await tx
     .selectFrom('notes')
-    .select(['title', 'body'])
+    .select(['title', 'body', 'bead'])
     .where('id', '=', note)
     .executeTakeFirstOrThrow();
   await tx
@@ -105,7 +105,8 @@ export async function beginWork(
     .set({ state: 'working', baseline: staged.baseline, updated_at: Date.now() })
     .where('id', '=', run.id)
     .execute();
-  const text = body ? `${title}\n\n${body}` : title;
+  const issue = bead && `This is the Beads issue ${bead}. Do not close it: lull does, once your work has merged.`;
+  const text = [title, body, issue].filter(Boolean).join('\n\n');
   await createGoal(tx, {
     desk,
     seat,
@@ -123,7 +124,12 @@ async function prepare(tools: ServiceTools, run: Run): Promise<((tx: Db) => Prom
   const tool = tools.config.tools.get(run.tool);
   const role = tool?.role;
   if (!tool || !role) return (tx) => endRun(tx, run, 'abandoned', { state: 'queued' });
+  const beads = tool.tracker === 'beads' ? await import('../beads/claim.ts') : undefined;
+  const unclaimed = await beads?.claimIssue(tools.context, tool, run);
+  if (unclaimed) return unclaimed;
   const worktree = await addWorktree(tools, tool, run);
+  const unbound = await beads?.bindWorktree(tools.context, tool, run, worktree);
+  if (unbound) return unbound;
   if (!(await runSetup(tools, tool, run, worktree))) return undefined;
   const changes = await uncommitted(worktree);
   const baseline = run.baseline ?? JSON.stringify(changes.map(({ path }) => path));

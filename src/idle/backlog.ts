@@ -2,6 +2,7 @@
 import { limits } from '../base/limits.ts';
 import type { Db, Row } from '../catalog/schema.ts';
 import { interactiveRole } from '../goals/floor.ts';
+import { owesNothing } from '../notes/owed.ts';
 import { finishedStates } from '../notes/state.ts';
 
 export interface Backlog {
@@ -23,7 +24,8 @@ async function readQueued(tx: Db): Promise<Backlog['queued']> {
     .selectFrom('notes')
     .select(['id', 'tool'])
     .$narrowType<{ tool: string }>()
-    .where('state', '=', 'queued');
+    .where('state', '=', 'queued')
+    .where(owesNothing);
   // Steps through the index from tool to tool, so one tool's long queue hides no other's.
   for (let after = ''; ; ) {
     const page = await notes

@@ -159,7 +159,9 @@ export function findingsOf(snapshot: Work & Outside, config: Config, nowMs: numb
     ...strayFindings(view),
     ...queueFindings(view),
     ...holdFindings(view),
-    ...view.shared,
+    ...view.shared.map((each) =>
+      each.source === 'queue' && each.verdict === 'busy' ? pending(view, 'dispatcher', each) : each,
+    ),
   ];
   return [...findings, ...behindParked(view, findings)];
 }

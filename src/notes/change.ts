@@ -5,26 +5,28 @@ import type { Context } from '../context.ts';
 import { noteActivity } from '../session/row.ts';
 import { addDependencies } from './dependencies.ts';
 import { checkPriority } from './file.ts';
-import { type Note, noteById, noteOf } from './note.ts';
+import { noteById } from './note.ts';
+import { oweIssue } from './owed.ts';
 import { endRun, openRunOf, setNoteState } from './state.ts';
+import { type ChangedNote, writeNote } from './transact.ts';
 
 async function changeNote(
   context: Context,
   id: string,
   change: (tx: Db, note: Row<'notes'>) => Promise<unknown>,
-): Promise<Note> {
+): Promise<ChangedNote> {
   const catalog = await context.catalog();
-  return catalog.write(async (tx) => {
+  return writeNote(context, async (tx) => {
     // An update that changes nothing takes the row's lock, against another desk's claim.
     await tx.updateTable('notes').set({ id }).where('id', '=', id).execute();
     await change(tx, await noteById(tx, id));
     await noteActivity(tx, catalog.desk);
-    return noteOf(await noteById(tx, id));
+    return id;
   });
 }
 
 /** Queues a failed or closed note again, in the worktree that it had, or has the refinery try a parked merge again. */
-export function retryNote(context: Context, id: string): Promise<Note> {
+export function retryNote(context: Context, id: string): Promise<ChangedNote> {
   return changeNote(context, id, async (tx, { state, tool }) => {
     if (tool === null) throw refused(`Cannot retry ${id}: it is a plain note, not work. File work with "lull tool".`);
     if (state === 'merged') throw refused(`Cannot retry ${id}: it is merged. File a new note for further work.`);
@@ -32,11 +34,12 @@ export function retryNote(context: Context, id: string): Promise<Note> {
       throw refused(`Cannot retry ${id}: it has a goal. If that is parked, run "lull goal resume ${id}".`);
     if (state === 'gating') await tx.updateTable('runs').set({ parked: null }).where('note', '=', id).execute();
     if (state === 'failed' || state === 'closed') await setNoteState(tx, id, 'queued');
+    if (state !== 'gating') await oweIssue(tx, id, { reopen: 1 });
   });
 }
 
 /** Gives a note up, and so releases the notes behind it. Its worktree and branch stay. */
-export function closeNote(context: Context, id: string): Promise<Note> {
+export function closeNote(context: Context, id: string): Promise<ChangedNote> {
   return changeNote(context, id, async (tx, { state }) => {
     if (state === 'merged' || state === 'closed') return;
     const run = await openRunOf(tx, id);
@@ -46,17 +49,21 @@ export function closeNote(context: Context, id: string): Promise<Note> {
   });
 }
 
-export function setPriority(context: Context, id: string, priority: number): Promise<Note> {
+export function setPriority(context: Context, id: string, priority: number): Promise<ChangedNote> {
   checkPriority(priority);
-  return changeNote(context, id, (tx) => tx.updateTable('notes').set({ priority }).where('id', '=', id).execute());
+  return changeNote(context, id, async (tx) => {
+    await tx.updateTable('notes').set({ priority }).where('id', '=', id).execute();
+    await oweIssue(tx, id, { reprioritize: 1 });
+  });
 }
 
-export function orderNote(context: Context, id: string, after: readonly string[]): Promise<Note> {
+export function orderNote(context: Context, id: string, after: readonly string[]): Promise<ChangedNote> {
   return changeNote(context, id, async (tx, { state }) => {
     // Taking a number makes desks take turns, so that two cannot each add one half of a cycle.
     await nextNumber(tx, 'order:');
     await addDependencies(tx, id, after);
     if (!['queued', 'blocked', 'failed'].includes(state))
       throw refused(`Cannot make ${id} wait: it is ${state} already.`);
+    await oweIssue(tx, id);
   });
 }

@@ -1,14 +1,16 @@
 import { badUsage } from '../base/errors.ts';
 import { checkText, limits, requireText } from '../base/limits.ts';
 import { didYouMean, oneLine } from '../base/text.ts';
-import { nextNumber } from '../catalog/counters.ts';
-import type { Db, Row } from '../catalog/schema.ts';
+import type { Db } from '../catalog/schema.ts';
 import type { Tool } from '../config/config.ts';
 import type { Context } from '../context.ts';
 import { readSessionFile } from '../session/file.ts';
 import { noteActivity } from '../session/row.ts';
 import { addDependencies } from './dependencies.ts';
+import { insertNote, type NewNote } from './insert.ts';
 import { type Note, noteById, noteOf } from './note.ts';
+import { enrolNote } from './owed.ts';
+import { type ChangedNote, writeNote } from './transact.ts';
 
 export interface NoteRequest {
   tool: string;
@@ -39,31 +41,15 @@ export function toolNamed(context: Context, name: string): Tool {
   );
 }
 
-type NewNote = Pick<Row<'notes'>, 'tool' | 'kind' | 'title' | 'body' | 'topic' | 'state' | 'priority'> & {
-  bead?: string;
-};
-
-/** Returns the new note's id. */
-export async function insertNote(tx: Db, note: NewNote): Promise<string> {
-  const seq = await nextNumber(tx, 'note:');
-  const prefix = note.tool ?? 'note';
-  const id = `${prefix}-${await nextNumber(tx, prefix)}`;
-  const at = Date.now();
-  await tx
-    .insertInto('notes')
-    .values({ ...note, id, seq, created_at: at, updated_at: at })
-    .execute();
-  return id;
-}
-
 function topicOf(topic: string | undefined): string | null {
   return topic?.trim() ? checkText('The topic', topic.trim(), limits.titleBytes) : null;
 }
 
 /** Queues work for a tool. While the factory is off, it waits for the next start. */
-export async function fileNote(context: Context, request: NoteRequest): Promise<Note> {
+export async function fileNote(context: Context, request: NoteRequest): Promise<ChangedNote> {
+  const tool = toolNamed(context, request.tool);
   const note: NewNote = {
-    tool: toolNamed(context, request.tool).name,
+    tool: tool.name,
     kind: request.kind,
     title: requireText('The title', request.title, limits.titleBytes),
     body: checkText('The body', request.body ?? ''),
@@ -72,12 +58,12 @@ export async function fileNote(context: Context, request: NoteRequest): Promise<
     priority: checkPriority(request.priority ?? defaultPriority),
   };
   const catalog = await context.catalog();
-  return catalog.write(async (tx) => {
+  return writeNote(context, async (tx) => {
     const id = await insertNote(tx, note);
     await addDependencies(tx, id, request.after ?? [], { isNew: true });
-    const row = await noteById(tx, id);
-    if (row.state === 'queued') await noteActivity(tx, catalog.desk);
-    return noteOf(row);
+    if (tool.tracker === 'beads') await enrolNote(tx, id, tool.name);
+    if ((await noteById(tx, id)).state === 'queued') await noteActivity(tx, catalog.desk);
+    return id;
   });
 }
 

@@ -1,11 +1,12 @@
 import { type Db, type NoteState, openRunStates, type Row, type RunState } from '../catalog/schema.ts';
 import { dropGoal } from '../goals/store.ts';
 import { noteActivity } from '../session/row.ts';
+import { oweIssue } from './owed.ts';
 
 /** Notes in these states hold up no other note. */
 export const finishedStates = ['merged', 'closed'] as const;
 
-/** Makes each of these notes `queued` or `blocked`, as its dependencies now stand. Other states stay. */
+/** Makes each of these notes `queued` or `blocked`, as its dependencies and its Beads issue now stand. Other states stay. */
 export async function refreshReadiness(tx: Db, notes: readonly string[]): Promise<void> {
   for (const id of notes) {
     const blocker = await tx
@@ -16,9 +17,10 @@ export async function refreshReadiness(tx: Db, notes: readonly string[]): Promis
       .where('state', 'not in', finishedStates)
       .limit(1)
       .executeTakeFirst();
+    const link = await tx.selectFrom('beads_links').select('waiting').where('note', '=', id).executeTakeFirst();
     await tx
       .updateTable('notes')
-      .set({ state: blocker ? 'blocked' : 'queued' })
+      .set({ state: blocker || link?.waiting ? 'blocked' : 'queued' })
       .where('id', '=', id)
       .where('state', 'in', ['queued', 'blocked'])
       .execute();
@@ -36,6 +38,7 @@ export async function setNoteState(tx: Db, id: string, state: NoteState, fields:
     .execute();
   if (state === 'queued') await refreshReadiness(tx, [id]);
   if (state !== 'merged' && state !== 'closed') return;
+  await oweIssue(tx, id);
   const behind = await tx.selectFrom('note_dependencies').select('note').where('after_note', '=', id).execute();
   await refreshReadiness(
     tx,

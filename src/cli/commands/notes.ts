@@ -1,15 +1,21 @@
 import { Argument, Option } from 'commander';
 import type { NoteRequest } from '../../notes/file.ts';
-import { type Note, noteStates } from '../../notes/note.ts';
+import { noteStates } from '../../notes/note.ts';
 import type { NoteFilter } from '../../notes/query.ts';
-import { print, type Register } from '../command.ts';
+import type { ChangedNote } from '../../notes/transact.ts';
+import { print, type Register, say } from '../command.ts';
 import { collect, textOrStdin, wholeNumberArgument } from '../input.ts';
 import { renderNote, renderNoteDetails, renderNotes } from '../render/notes.ts';
 
 type Changes = typeof import('../../notes/change.ts');
 
-async function printChange(change: (changes: Changes) => Promise<Note>): Promise<void> {
-  print(await change(await import('../../notes/change.ts')), renderNote);
+function printNote(note: ChangedNote): void {
+  print(note, renderNote);
+  if (note.owed) say(`${note.id} is kept, and the outbox will bring it to Beads. ${note.owed}`);
+}
+
+async function printChange(change: (changes: Changes) => Promise<ChangedNote>): Promise<void> {
+  printNote(await change(await import('../../notes/change.ts')));
 }
 
 export const registerNotes: Register = (program, context) => {
@@ -26,7 +32,7 @@ export const registerNotes: Register = (program, context) => {
     .action(async (tool: string, kind: NoteRequest['kind'], title: string, options: Partial<NoteRequest>) => {
       const body = await textOrStdin('The body', options.body ?? '');
       const { fileNote } = await import('../../notes/file.ts');
-      print(await fileNote(context, { ...options, tool, kind, title, body }), renderNote);
+      printNote(await fileNote(context, { ...options, tool, kind, title, body }));
     });
 
   const note = program.command('note').description('list, read and change notes');

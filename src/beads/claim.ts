@@ -1,0 +1,106 @@
+// Staging's part in Beads: the claim, and the worktree's identity.
+import { messageOf } from '../base/errors.ts';
+import type { Catalog } from '../catalog/catalog.ts';
+import type { Db, Row } from '../catalog/schema.ts';
+import type { Tool } from '../config/config.ts';
+import type { Context } from '../context.ts';
+import { enrolNote, oweIssue } from '../notes/owed.ts';
+import { endRun } from '../notes/state.ts';
+import { backoffMs, timeOf } from './outbox.ts';
+import { isClaimed, noteText, setWaiting, whyNotReady } from './queue.ts';
+import { type Tracker, withTracker } from './tracker.ts';
+
+type Run = Row<'runs'>;
+
+/** Ends the run, and puts its note back. */
+export type Retreat = (tx: Db) => Promise<void>;
+
+function retreat(run: Run, then: (tx: Db) => Promise<unknown>): Retreat {
+  return async (tx) => {
+    await endRun(tx, run, 'abandoned', { state: 'queued' });
+    await then(tx);
+  };
+}
+
+/** A server that is down or wrong is not the note's fault. It waits in the outbox, longer each time. */
+function postpone(catalog: Catalog, run: Run, error: unknown): Retreat {
+  return retreat(run, async (tx) => {
+    const link = await tx
+      .updateTable('beads_links')
+      .set((eb) => ({ setbacks: eb('setbacks', '+', 1) }))
+      .where('note', '=', run.note)
+      .returning('setbacks')
+      .executeTakeFirst();
+    const attempts = link?.setbacks ?? 1;
+    const next_at = (await timeOf(tx, catalog)) + backoffMs(attempts);
+    await oweIssue(tx, run.note, { attempts, next_at, last_error: messageOf(error) });
+  });
+}
+
+/** Returns why the issue cannot be had, if so. */
+async function claim(
+  tracker: Tracker,
+  catalog: Catalog,
+  run: Run,
+  link: Row<'beads_links'>,
+): Promise<string | undefined> {
+  const { note, seat } = run;
+  const record = (claimant: string | null, text?: { title: string; body: string }): Promise<unknown> => {
+    const change = async (tx: Db): Promise<void> => {
+      if (text) await tx.updateTable('notes').set(text).where('id', '=', note).execute();
+      await tx.updateTable('beads_links').set({ claimant }).where('note', '=', note).execute();
+    };
+    return catalog.write(change, { quiet: true });
+  };
+  const [issue] = await tracker.issues([link.issue ?? '']);
+  // A claim from before a crash, a stop or a failure still stands, whichever seat goes on with it.
+  if (issue && isClaimed(issue, link)) return undefined;
+  // bd lets anyone claim an issue that is blocked or closed.
+  const text = issue && (await tracker.ready([issue])).get(issue.id);
+  if (!issue || !text) return whyNotReady(tracker, issue);
+  await record(seat, link.token === null ? noteText(text) : undefined);
+  try {
+    await tracker.bd(['update', '--claim', '--', issue.id], { actor: seat });
+    return undefined;
+  } catch (error) {
+    const rival = /already claimed by (.*)/.exec(messageOf(error))?.[1];
+    if (rival === undefined) throw error;
+    // The rival may be a seat of the same name in another factory.
+    await record(null);
+    return `is assigned to ${rival}`;
+  }
+}
+
+/** Claims the run's issue under its seat's name. Returns a retreat if the run cannot go on. */
+export async function claimIssue(context: Context, tool: Tool, run: Run): Promise<Retreat | undefined> {
+  const catalog = await context.catalog();
+  const link = await catalog.read((tx) =>
+    tx.selectFrom('beads_links').selectAll().where('note', '=', run.note).executeTakeFirst(),
+  );
+  if (!link?.issue) return retreat(run, (tx) => enrolNote(tx, run.note, tool.name));
+  try {
+    const waiting = await withTracker(context, tool, (tracker) => claim(tracker, catalog, run, link));
+    return waiting === undefined ? undefined : retreat(run, (tx) => setWaiting(tx, run.note, waiting));
+  } catch (error) {
+    return postpone(catalog, run, error);
+  }
+}
+
+/** Applies the identity rule to the run's worktree. Returns a retreat if it cannot. */
+export async function bindWorktree(
+  context: Context,
+  tool: Tool,
+  run: Run,
+  worktree: string,
+): Promise<Retreat | undefined> {
+  const catalog = await context.catalog();
+  try {
+    await withTracker(context, tool, (tracker) => tracker.bindClone(worktree, { hide: true }));
+  } catch (error) {
+    return postpone(catalog, run, error);
+  }
+  const forgive = (tx: Db): Promise<unknown> =>
+    tx.updateTable('beads_links').set({ setbacks: 0 }).where('note', '=', run.note).execute();
+  await catalog.write(forgive, { quiet: true });
+  return undefined;
+}

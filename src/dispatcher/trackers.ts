@@ -1,0 +1,49 @@
+import type { Catalog } from '../catalog/catalog.ts';
+import type { Db } from '../catalog/schema.ts';
+import type { Tool } from '../config/config.ts';
+import { enrolNote } from '../notes/owed.ts';
+import { finishedStates, refreshReadiness } from '../notes/state.ts';
+import type { Loop } from '../service/loop.ts';
+import type { ServiceTools } from '../service/service.ts';
+
+/** The notes that were filed under the other setting of `tracker`. */
+async function strayNotes(tx: Db, { name, tracker }: Tool): Promise<string[]> {
+  const linked = tx.selectFrom('beads_links').select('note as id').where('tool', '=', name);
+  const unlinked = tx
+    .selectFrom('notes')
+    .select('id')
+    .where('tool', '=', name)
+    .where('state', 'not in', finishedStates)
+    .where('id', 'not in', linked);
+  const held = linked.where((eb) =>
+    eb.or([eb('waiting', 'is not', null), eb('note', 'in', eb.selectFrom('beads_outbox').select('note'))]),
+  );
+  return (await (tracker === 'beads' ? unlinked : held).execute()).map(({ id }) => id);
+}
+
+async function adoptNotes(catalog: Catalog, tool: Tool): Promise<void> {
+  if ((await catalog.read((tx) => strayNotes(tx, tool))).length === 0) return;
+  await catalog.write(async (tx) => {
+    for (const note of await strayNotes(tx, tool)) {
+      if (tool.tracker === 'beads') await enrolNote(tx, note, tool.name);
+      else await releaseNote(tx, note);
+    }
+  });
+}
+
+/** Its link stays, so that it gets no second issue if the tool goes back to Beads. */
+async function releaseNote(tx: Db, note: string): Promise<void> {
+  await tx.updateTable('beads_links').set({ waiting: null }).where('note', '=', note).execute();
+  await tx.deleteFrom('beads_outbox').where('note', '=', note).execute();
+  await refreshReadiness(tx, [note]);
+}
+
+/** Puts each tool's notes under its tracker, and returns a loop for each tool that is in Beads. */
+export async function openTrackers(tools: ServiceTools): Promise<Loop[]> {
+  const loops: Loop[] = [];
+  for (const tool of tools.config.tools.values()) {
+    await adoptNotes(tools.catalog, tool);
+    if (tool.tracker === 'beads') loops.push((await import('../beads/service.ts')).beadsLoop(tools, tool));
+  }
+  return loops;
+}
