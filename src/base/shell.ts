@@ -12,12 +12,12 @@ export interface ShellResult {
   stderr: string;
 }
 
-/** Runs a short shell line, such as a probe, in a process group that is killed as the line ends or times out. */
+/** Runs a short shell line, such as a probe, in a process group that is killed as it ends, times out or is aborted. */
 export function runShell(
   line: string,
-  options: { cwd: string; env: Environment; timeoutMs: number },
+  options: { cwd: string; env: Environment; timeoutMs: number; signal?: AbortSignal },
 ): Promise<ShellResult> {
-  const { cwd, env, timeoutMs } = options;
+  const { cwd, env, timeoutMs, signal } = options;
   const child = spawn('/bin/sh', ['-c', line], { cwd, env, detached: true, stdio: ['ignore', 'pipe', 'pipe'] });
   const result: ShellResult = { exitCode: null, timedOut: false, stdout: '', stderr: '' };
   for (const name of ['stdout', 'stderr'] as const) {
@@ -38,12 +38,14 @@ export function runShell(
     result.timedOut = true;
     end();
   }, timerMs(timeoutMs));
+  signal?.addEventListener('abort', end);
   child.on('exit', end).on('error', (error) => {
     result.stderr = error.message;
   });
   return new Promise((resolve) =>
     child.on('close', (exitCode) => {
       clearTimeout(timer);
+      signal?.removeEventListener('abort', end);
       resolve({ ...result, exitCode: child.pid ? exitCode : null });
     }),
   );

@@ -1,8 +1,14 @@
 // What a person should know about a pin before applying it.
+import { basename } from 'node:path';
+import { messageOf } from '../base/errors.ts';
 import { plural } from '../base/text.ts';
 import type { Context } from '../context.ts';
+import { extensionUses } from '../pi/copies.ts';
 import { changesBetween, type Pinned } from './drift.ts';
+import { isLull } from './own-canary.ts';
 import { manifestsOf, outwardLinks, type Pin } from './pin.ts';
+import { overlap, realPathIfAny } from './places.ts';
+import { copyTest, pointersOf } from './pointers.ts';
 
 export interface PinnedTarget extends Pinned {
   /** An earlier target with the same content, of which this one is an independent copy. */
@@ -23,7 +29,29 @@ function linkWarnings(pin: Pin): string[] {
   ];
 }
 
-export function reviewPin(_context: Context, pin: Pin): { targets: PinnedTarget[]; warnings: string[] } {
+function copyWarnings(context: Context, { source, targets, trees }: Pin): string[] {
+  const isMissed = ({ path }: { path: string }): boolean => !targets.some((target) => overlap(path, target.path));
+  try {
+    const missed = pointersOf(context).filter(isMissed);
+    const names = [source, ...targets].flatMap(({ path, links }) => [path, ...links].map((each) => basename(each)));
+    const tests = missed.length > 0 ? Object.values(trees).map((entries) => copyTest(entries, names)) : [];
+    // Any version of lull's extension is a copy, whatever its name and bytes.
+    const ofLull = isLull(source.path)
+      ? extensionUses(context).map(({ path, file }) => file && realPathIfAny(path))
+      : [];
+    return missed
+      .filter(({ path }) => ofLull.includes(path) || tests.some((isCopy) => isCopy(path)))
+      .map(
+        ({ path, namedBy }) =>
+          `${namedBy} points at ${path}, a copy that is not among the targets, so this deployment will not reach it. ` +
+          'Add the copy as a target, or point at a target.',
+      );
+  } catch (error) {
+    return [`Cannot tell whether a role or pi points at another copy: ${messageOf(error)}`];
+  }
+}
+
+export function reviewPin(context: Context, pin: Pin): { targets: PinnedTarget[]; warnings: string[] } {
   const manifests = manifestsOf(pin);
   const targets = pin.targets.map((target, index) => {
     const { sha256 } = target;
@@ -35,5 +63,5 @@ export function reviewPin(_context: Context, pin: Pin): { targets: PinnedTarget[
     return { ...target, copyOf: twin?.path ?? null, ...counts };
   });
   const absent = targets.filter(({ sha256 }) => !sha256).map(({ path }) => `${path} does not exist; apply creates it.`);
-  return { targets, warnings: [...absent, ...linkWarnings(pin)] };
+  return { targets, warnings: [...absent, ...linkWarnings(pin), ...copyWarnings(context, pin)] };
 }

@@ -1,0 +1,69 @@
+// Where the roles and pi load files from, and which of those places hold a copy of a pinned tree.
+import { statSync } from 'node:fs';
+import { basename } from 'node:path';
+import type { Role } from '../config/config.ts';
+import type { Context } from '../context.ts';
+import { extensionUses } from '../pi/copies.ts';
+import { type Entry, locate, scan } from './manifest.ts';
+import { realPathIfAny } from './places.ts';
+
+export interface Pointer {
+  /** With links resolved. */
+  path: string;
+  namedBy: string;
+}
+
+/** How many of a tree's files, the nearest to its root first, are looked for in a suspected copy. */
+const sampleSize = 40;
+
+function rolePaths({ instructions, command, args }: Role, home: string): string[] {
+  const words = (`${command ?? ''} ${args ?? ''}`.match(/(?:"[^"]*"|'[^']*'|\S)+/g) ?? []).map((word) =>
+    word
+      .replace(/"([^"]*)"|'([^']*)'/g, '$1$2')
+      .replace(/^(?:-[\w-]+=)?(~|\$HOME|\$\{HOME\})?(?=\/)/, (_, own) => (own ? home : '')),
+  );
+  return [instructions ?? '', ...words].filter((word) => word.startsWith('/'));
+}
+
+/** Throws if lull.ini cannot be read. */
+export function pointersOf(context: Context): Pointer[] {
+  const ofRoles = [...context.fileConfig().roles.values()].flatMap((role) =>
+    rolePaths(role, context.paths.home).map((path) => ({ path, namedBy: `[role.${role.name}]` })),
+  );
+  const pointers = [...ofRoles, ...extensionUses(context)].flatMap(({ path, namedBy }) => {
+    const real = realPathIfAny(path);
+    return real ? [{ path: real, namedBy }] : [];
+  });
+  return [...new Map(pointers.map((pointer) => [JSON.stringify(pointer), pointer])).values()];
+}
+
+/** The SHA-256 of a regular file. */
+function contentOf(file: string): string | undefined {
+  const real = realPathIfAny(file);
+  if (!real || !statSync(real, { throwIfNoEntry: false })?.isFile()) return undefined;
+  return [...scan(real)][0]?.[3];
+}
+
+/**
+ * A test of whether a path is, or lies in, a copy of this tree, which goes by these `names`. A copy may have drifted,
+ * so most file names must match, and then the content, the name, or so many files that it is no accident.
+ */
+export function copyTest(entries: readonly Entry[], names: readonly string[]): (path: string) => boolean {
+  const files = entries.filter(([, kind]) => kind === 'file');
+  const depthOf = ([path]: Entry): number => path.split('/').length;
+  const sample = files.toSorted((one, other) => depthOf(one) - depthOf(other)).slice(0, sampleSize);
+  const isCopy = (root: string): boolean => {
+    const matches = sample.flatMap(([path, , , sha256]) => {
+      const found = contentOf(locate(root, path));
+      return found ? [found === sha256] : [];
+    });
+    const telling = matches.includes(true) || matches.length > 3 || names.includes(basename(root));
+    return telling && matches.length * 2 >= sample.length && matches.length > 0;
+  };
+  return (path) => {
+    const content = contentOf(path);
+    if (files.some(([name, , , sha256]) => sha256 === content && basename(name) === basename(path))) return true;
+    const roots = entries.flatMap(([name]) => (path.endsWith(`/${name}`) ? [path.slice(0, -name.length - 1)] : []));
+    return [path, ...roots].some(isCopy);
+  };
+}
