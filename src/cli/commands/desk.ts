@@ -1,18 +1,61 @@
-import type { FileChange } from '../../install/managed-files.ts';
-import { print, type Register } from '../command.ts';
-import { table } from '../format.ts';
+import { Argument } from 'commander';
+import { badUsage } from '../../base/errors.ts';
+import type { MenuAction } from '../../desk/menu.ts';
+import { print, type Register, say } from '../command.ts';
+import { registerInstall } from './install.ts';
 
-function renderChanges(changes: FileChange[]): string {
-  return table(changes.map(({ action, path }) => [action, path]));
-}
+const menuActions: MenuAction[] = ['start', 'status', 'stop', 'drain', 'force', 'role'];
 
 export const registerDesk: Register = (program, context) => {
+  registerInstall(program, context);
+
+  const desk = program.command('desk').description('give the identity of lull.ini to programs that a menu starts');
+  for (const [name, change, description] of [
+    ['apply', 'applyDesk', 'put it into environment.d, the running manager and D-Bus activation'],
+    ['clear', 'clearDesk', 'take it out of all three'],
+  ] as const) {
+    desk
+      .command(name)
+      .description(description)
+      .action(async () => {
+        const result = await (await import('../../desk/apply.ts'))[change](context);
+        print(result, (await import('../render/desk.ts')).renderDeskChange);
+      });
+  }
+  desk
+    .command('show')
+    .description('compare lull.ini, the file and the manager')
+    .action(async () => {
+      const view = await (await import('../../desk/show.ts')).showDesk(context);
+      print(view, (await import('../render/desk.ts')).renderDesk);
+    });
+  desk.command('login', { hidden: true }).action(async () => {
+    const result = await (await import('../../desk/apply.ts')).assertDesk(context);
+    if (result.problem) say(`The identity is the one that was applied last. ${result.problem}`);
+    print(result, () => '');
+  });
+  desk
+    .command('menu', { hidden: true })
+    .addArgument(new Argument('<action>').choices(menuActions))
+    .argument('[role]')
+    .action(async (action: MenuAction, role?: string) =>
+      print(await (await import('../../desk/menu.ts')).runMenuAction(context, action, role), () => ''),
+    );
+
   program
-    .command('install')
-    .description('write the units for this executable, and reload the manager; starts nothing')
-    .action(async () => print(await (await import('../../install/install.ts')).install(context), renderChanges));
-  program
-    .command('uninstall')
-    .description('remove what install wrote; keeps your data')
-    .action(async () => print(await (await import('../../install/install.ts')).uninstall(context), renderChanges));
+    .command('launch')
+    .description("run a command as an app of its own, outside the factory, with the desk's identity")
+    .argument('[command...]')
+    .option('--terminal', 'in a new terminal window')
+    .option('--role <name>', "in place of a command: that role's agent, in a terminal, for you to work with")
+    .passThroughOptions()
+    .action(async (argv: string[], { terminal, role }: { terminal?: boolean; role?: string }) => {
+      if (argv.length > 0 === (role !== undefined))
+        throw badUsage('Give either a command, as in "lull launch -- foot", or --role NAME.');
+      const launched =
+        role === undefined
+          ? await (await import('../../desk/launch.ts')).launch(context, argv, { terminal })
+          : await (await import('../../desk/menu.ts')).launchRole(context, role);
+      print(launched, ({ unit }) => unit);
+    });
 };
