@@ -4,8 +4,9 @@ import { codeOf, failed, LullError, messageOf } from '../base/errors.ts';
 import { readText, writeText } from '../base/files.ts';
 import type { Paths } from '../base/paths.ts';
 import { withoutPasswords } from '../base/text.ts';
+import { renewLease } from '../fleet/lease.ts';
 import type { Driver } from './driver.ts';
-import { migrate } from './migrate.ts';
+import { checkFormat, migrate } from './migrate.ts';
 import type { Db } from './schema.ts';
 
 /** The catalog as one desk sees it. Inside `read` and `write`, use only `tx`, and wait for nothing but SQL. */
@@ -25,15 +26,23 @@ export class Catalog {
 
   /**
    * One transaction, exclusive among this desk's writers. It wakes every service, so a service must write only when a
-   * read has shown something to do; `quiet` is for a change that no service acts on.
+   * read has shown something to do; `quiet` is for a change that no service acts on. `work` may be run twice.
    */
   write<T>(work: (tx: Db) => Promise<T>, { quiet = false } = {}): Promise<T> {
     const ringing = async (tx: Db): Promise<T> => {
+      await checkFormat(tx, this.driver);
       const result = await work(tx);
+      // In the same transaction, so that no claim is ever seen with the old lease of a desk that was quiet.
+      if (this.driver.engine === 'postgres') await renewLease(tx, this.desk);
       if (!quiet) await this.driver.ring(tx);
       return result;
     };
     return explained(this.driver.location, this.driver.write(this.desk, ringing));
+  }
+
+  /** For a write that changes another desk's run or goal: it keeps that desk's own writers out until `tx` ends. */
+  lockDesk(tx: Db, desk: string): Promise<void> {
+    return this.driver.lock(tx, desk);
   }
 }
 
@@ -76,7 +85,7 @@ export function openCatalog(paths: Paths, url: string | undefined, patienceMs: n
   const open = async (): Promise<Catalog> => {
     const desk = await deskId(paths);
     const driver = url
-      ? (await import('./postgres.ts')).openPostgres(url, patienceMs)
+      ? (await import('./postgres.ts')).openPostgres(url, desk, patienceMs)
       : (await import('./sqlite.ts')).openSqlite(paths.catalog, patienceMs);
     try {
       await migrate(driver);

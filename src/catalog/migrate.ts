@@ -1,5 +1,5 @@
 import type { Kysely } from 'kysely';
-import { refused } from '../base/errors.ts';
+import { codeOf, refused } from '../base/errors.ts';
 import type { Driver } from './driver.ts';
 import { migrations } from './migrations/index.ts';
 import type { Db } from './schema.ts';
@@ -16,9 +16,14 @@ function isCurrent(version: number, driver: Driver): boolean {
   );
 }
 
+/** Another desk, or an upgrade on this one, may have migrated the catalog since it was opened. */
+export async function checkFormat(tx: Db, driver: Driver): Promise<void> {
+  isCurrent(await versionOf(tx), driver);
+}
+
 /** Brings the catalog to the current format, in one transaction. Kysely's Migrator has no lock for SQLite. */
 export async function migrate(driver: Driver): Promise<void> {
-  const isMissingTable = (error: unknown): boolean => /no such table|relation .* does not exist/.test(String(error));
+  const isMissingTable = (error: unknown): boolean => codeOf(error) === '42P01' || /no such table/.test(String(error));
   const found = await versionOf(driver.db).catch((error: unknown) =>
     isMissingTable(error) ? 0 : Promise.reject(error),
   );

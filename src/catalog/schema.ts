@@ -15,7 +15,7 @@ export type RunState = (typeof openRunStates)[number] | 'merged' | 'failed' | 'a
 export interface Tables extends BeadsTables {
   schema_version: { version: number };
   /** On PostgreSQL, each write of a desk renews its lease by `lease_ms`, on the database's clock. */
-  desks: { id: string; name: string; lease_until: number | null; lease_ms: Generated<number> };
+  desks: { id: string; name: string; lease_until: number | null; lease_ms: number };
   sessions: {
     id: string;
     desk: string;

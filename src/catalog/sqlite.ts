@@ -27,6 +27,10 @@ class EagerLockDriver extends SqliteDriver {
   }
 }
 
+export function memoryDatabase(): Kysely<unknown> {
+  return new Kysely({ dialect: new SqliteDialect({ database: new Database(':memory:') }) });
+}
+
 export function openSqlite(folder: string, patienceMs: number): Driver {
   const file = join(folder, 'catalog.db');
   const bell = join(folder, 'bell');
@@ -35,6 +39,8 @@ export function openSqlite(folder: string, patienceMs: number): Driver {
     for (const path of [file, bell]) appendFileSync(path, '', { mode: 0o600 });
   }
   const database = new Database(file, { timeout: patienceMs });
+  // SQLite's own knows only ASCII, so a search would find less than on PostgreSQL.
+  database.function('lower', { deterministic: true }, (text: string | null) => text?.toLowerCase() ?? null);
   const dialect = new SqliteDialect({ database });
   dialect.createDriver = (): SqliteDriver =>
     new EagerLockDriver({
@@ -52,6 +58,8 @@ export function openSqlite(folder: string, patienceMs: number): Driver {
     location: file,
     read: (work) => db.transaction().setAccessMode('read only').execute(work),
     write: (_lock, work) => db.transaction().execute(work),
+    // A writer has the whole file.
+    lock: async () => {},
     // A change of time needs no disk space.
     ring: async () => utimesSync(bell, new Date(), new Date()),
     async listen(listener) {

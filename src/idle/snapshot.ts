@@ -39,13 +39,16 @@ export function hasPolledSources(config: Config): boolean {
 
 export async function readWork(tx: Db, paths: Paths, desk: string, config: Config): Promise<Work> {
   const holds = await tx.selectFrom('holds').selectAll().where('desk', '=', desk).execute();
+  const floor = await readFloor(tx, paths, desk);
   return {
-    floor: await readFloor(tx, paths, desk),
+    floor,
     backlog: await readBacklog(tx, desk),
     holds: holds.map((hold) => ({ ...hold, alive: isHeld(hold) })),
     shared: [
       ...(usesBeads(config) ? await (await import('../beads/findings.ts')).outboxFindings(tx, desk, config) : []),
-      ...(config.catalog.url ? await (await import('../fleet/findings.ts')).fleetFindings(tx, desk, config) : []),
+      ...(config.catalog.url
+        ? await (await import('../fleet/findings.ts')).fleetFindings(tx, desk, config, floor)
+        : []),
     ],
   };
 }

@@ -37,6 +37,8 @@ function holdWatcher({ manager: { link } }: Context): (holds: Work['holds']) => 
 
 export const idleWatch: Service = async (tools) => {
   const { context, config, catalog, log } = tools;
+  // This is the one service that cannot be replaced, and that no factory runs without.
+  if (config.catalog.url) await (await import('../fleet/duties.ts')).startFleetDuties(tools);
   const observer = new Observer(context);
   const tell = attention(tools);
   const inhibit = suspendInhibitor();

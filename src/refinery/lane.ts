@@ -3,10 +3,11 @@ import { type FSWatcher, watch } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { failed, messageOf } from '../base/errors.ts';
 import { oneLine } from '../base/text.ts';
-import { sleep } from '../base/time.ts';
+import { now, sleep } from '../base/time.ts';
 import { isCatalogError } from '../catalog/catalog.ts';
 import type { Db } from '../catalog/schema.ts';
 import type { Tool } from '../config/config.ts';
+import { mergeTurn } from '../fleet/merger.ts';
 import { commonDir } from '../git/git.ts';
 import { readTarget, type Target } from '../git/target.ts';
 import type { ServiceTools } from '../service/service.ts';
@@ -18,10 +19,14 @@ import { park } from './verdict.ts';
 const maxMishaps = 3;
 const mishapPauseMs = 1000;
 
+/** How long a desk that has waited longer gets to take its turn. Its refinery may be down, so not for ever. */
+const courtesyMs = 2000;
+
 export class Lane {
   readonly #tools: ServiceTools;
   readonly #name: string;
   #mishaps = 0;
+  #behindSinceMs: number | undefined;
   /** The target as it stood before the round that first parked work that is parked now. */
   #parkedAt: Target | undefined;
   #watcher: FSWatcher | undefined;
@@ -42,7 +47,14 @@ export class Lane {
     if (ready.some(({ state }) => state === 'gating'))
       await catalog.write((tx) => releaseBatch(tx, catalog.desk, this.#name));
 
-    const waitMs = await catalog.read((tx) => gatheringMs(tx, catalog.desk, this.#name, ready));
+    const [turn, gatherMs] = await catalog.read(
+      async (tx) => [await this.#turn(tx), await gatheringMs(tx, catalog.desk, this.#name, ready)] as const,
+    );
+    const { monotonicMs } = now();
+    this.#behindSinceMs = turn === 'behind' ? (this.#behindSinceMs ?? monotonicMs) : undefined;
+    // The end of the other desk's round is a write, and so is its takeover; this is for when no desk takes over.
+    if (turn === 'taken') return this.#tools.config.catalog.leaseMs;
+    const waitMs = Math.max(gatherMs, this.#behindSinceMs ? this.#behindSinceMs + courtesyMs - monotonicMs : 0);
     if (waitMs > 0) return waitMs;
     const batch = await catalog.write((tx) => this.#take(tx));
     if (batch.length > 0) void this.#play(batch);
@@ -50,8 +62,14 @@ export class Lane {
   }
 
   async #take(tx: Db): Promise<Candidate[]> {
-    const { desk } = this.#tools.catalog;
-    return (await mayMerge(tx, desk)) ? takeBatch(tx, desk, this.#name) : [];
+    const { desk, driver } = this.#tools.catalog;
+    await driver.lock(tx, `merger of ${this.#name}`);
+    return (await mayMerge(tx, desk)) && (await this.#turn(tx)) !== 'taken' ? takeBatch(tx, desk, this.#name) : [];
+  }
+
+  async #turn(tx: Db): ReturnType<typeof mergeTurn> {
+    const { desk, driver } = this.#tools.catalog;
+    return driver.engine === 'postgres' ? mergeTurn(tx, desk, this.#name) : 'ours';
   }
 
   #tool(): Tool {
@@ -63,6 +81,7 @@ export class Lane {
   async #play(batch: Candidate[]): Promise<void> {
     const { log, wake } = this.#tools;
     this.playing = true;
+    this.#behindSinceMs = undefined;
     try {
       const target = await readTarget(this.#tool());
       this.#parkedAt ??= target;

@@ -55,7 +55,7 @@ export class Round {
   /** Settles a run that needs no merge or may have none, and returns whether it is left to merge. */
   async #admit(run: Candidate): Promise<boolean> {
     const [tools, tool, { branch, tip }] = [this.#tools, this.#tool, this.#target];
-    const commit = await landedAs(tools, tool, run.note, tip);
+    const commit = await landedAs(tools.catalog, tool, run.note, tip);
     if (commit) await markMerged(tools, tool, [{ run, commit }]);
     else if (!(await commitOf(tool.path, run.head)))
       await sendBack(tools, run, `Its commit ${run.head} is not in ${tool.path}.`);

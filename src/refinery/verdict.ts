@@ -1,6 +1,7 @@
 // What becomes of a run in the refinery. Each verdict is fenced: it applies only while the run is still in the gate.
 import { oneLine } from '../base/text.ts';
-import type { Db, Row } from '../catalog/schema.ts';
+import type { Catalog } from '../catalog/catalog.ts';
+import type { Db } from '../catalog/schema.ts';
 import type { Tool } from '../config/config.ts';
 import { isAncestor } from '../git/git.ts';
 import { applyEvent, limitsOf } from '../goals/store.ts';
@@ -74,12 +75,7 @@ export function recordLanding({ catalog }: ServiceTools, links: readonly Link[])
 }
 
 /** The commit by which this run, or an earlier one of its note, has reached `tip` with no record of it. */
-export async function landedAs(
-  { catalog }: Pick<ServiceTools, 'catalog'>,
-  tool: Tool,
-  note: Row<'runs'>['note'],
-  tip: string,
-): Promise<string | undefined> {
+export async function landedAs(catalog: Catalog, tool: Tool, note: string, tip: string): Promise<string | undefined> {
   const runs = await catalog.read((tx) => tx.selectFrom('runs').select('landing').where('note', '=', note).execute());
   for (const { landing } of runs) if (landing && (await isAncestor(tool.path, landing, tip))) return landing;
   return undefined;

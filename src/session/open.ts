@@ -46,10 +46,11 @@ export async function insertSession(
   startedAt: number,
 ): Promise<void> {
   const { name } = config.desk;
+  const settings = { name, lease_ms: config.catalog.leaseMs };
   await tx
     .insertInto('desks')
-    .values({ id: desk, name })
-    .onConflict((conflict) => conflict.column('id').doUpdateSet({ name }))
+    .values({ id: desk, ...settings })
+    .onConflict((conflict) => conflict.column('id').doUpdateSet(settings))
     .execute();
   const active = { active_at: startedAt, active_monotonic: now().monotonicMs };
   await tx

@@ -4,7 +4,7 @@ export const factory: Migration = async (db, engine) => {
   const table = createTable.bind(null, db, engine);
   const index = createIndex.bind(null, db);
 
-  await table('desks', { id: 'text', name: 'text', lease_until: 'int?' }, ['id']);
+  await table('desks', { id: 'text', name: 'text', lease_until: 'int?', lease_ms: 'int' }, ['id']);
   await table('counters', { name: 'text', last: 'int' }, ['name']);
   await table(
     'sessions',
@@ -65,6 +65,7 @@ export const factory: Migration = async (db, engine) => {
     branch: 'text',
     baseline: 'text?',
     head: 'text?',
+    landing: 'text?',
     parked: 'text?',
     bounces: 'int=0',
     updated_at: 'int',
@@ -163,6 +164,7 @@ export const factory: Migration = async (db, engine) => {
     duration_ms: 'int',
     output: 'text',
   });
+  await index('gates', ['commit_id']);
   await table('gate_notes', { note: 'text', gate: 'int' }, ['note', 'gate']);
 
   await table('audit', { id: 'serial', desk: 'text', session: 'text', kind: 'text', at: 'int', body: 'text' });
