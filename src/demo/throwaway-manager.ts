@@ -53,6 +53,8 @@ export async function bootManager(place: ThrowawayPlace, env: Environment = proc
   const { home, runtimeHome, log, remove = '' } = place;
   const args = [...placement(env, `throwaway-${crypto.randomUUID()}`), findSystemd(), home, runtimeHome, log, remove];
   for (const folder of [home, runtimeHome]) mkdirSync(folder, { recursive: true, mode: 0o700 });
+  const earlier = readText(log)?.length ?? 0;
+  const output = (): string => readText(log)?.slice(earlier) ?? '';
   const keeper = execa('/bin/sh', [join(packageRoot, 'scripts/throwaway-manager.sh'), ...args], {
     env: { PATH: `${env.PATH}:/usr/sbin:/sbin`, XDG_RUNTIME_DIR: resolvePaths(env).runtimeHome },
     extendEnv: false,
@@ -71,12 +73,12 @@ export async function bootManager(place: ThrowawayPlace, env: Environment = proc
     for (const startedMs = now().monotonicMs; now().monotonicMs - startedMs < bootTimeoutMs; await sleep(20)) {
       const units = await manager.units('default.target').catch(() => undefined);
       if (units?.get('default.target')?.active === 'active') return { end };
-      if (readText(log)?.includes('throwaway manager exited')) break;
+      if (output().includes('throwaway manager exited')) break;
     }
   } finally {
     await manager.link.close();
   }
-  const output = readText(log) ?? '';
+  const said = output();
   await end();
-  throw failed(`The throwaway systemd manager did not start: ${output}${(await keeper).stderr}`);
+  throw failed(`The throwaway systemd manager did not start: ${said}${(await keeper).stderr}`);
 }

@@ -5,7 +5,7 @@ import { decide, objectionTo, type StopMode } from '../idle/decide.ts';
 import { readPolled, takeSnapshot } from '../idle/snapshot.ts';
 import { serviceUnit, sessionUnit, sliceUnit, targetUnit } from '../systemd/names.ts';
 import { findReceipt, type Receipt } from './audit.ts';
-import { readSessionFile } from './file.ts';
+import { readSessionFile, type SessionFile } from './file.ts';
 import { finishDeadSession } from './mend.ts';
 import { readPhase, type Units, untilPhase } from './phase.ts';
 import { carryOutStop, recordStop } from './record-stop.ts';
@@ -40,14 +40,16 @@ async function requestGuardedStop(context: Context, mode: StopMode, session: str
 
 async function collectReceipt(
   context: Context,
-  session: string | undefined,
+  file: SessionFile | undefined,
   mode: StopMode,
 ): Promise<Pick<Stopped, 'receipt' | 'receiptOwed'>> {
+  const session = file?.id;
   try {
     // Someone who forces a stop is not made to wait for a catalog that has just failed.
     if (mode === 'force') context.patienceMs = 500;
     await finishDeadSession(context);
-    const catalog = await context.catalog();
+    // lull.ini may be broken by now, or name another catalog.
+    const catalog = await context.catalog(file && context.parse(file.configText).catalog);
     return { receipt: (await catalog.read((tx) => findReceipt(tx, catalog.desk, session))) ?? null, receiptOwed: null };
   } catch (error) {
     const isOwed = session !== undefined && readSessionFile(context.paths)?.id === session;
@@ -59,8 +61,9 @@ async function collectReceipt(
 export async function stop(context: Context, mode: StopMode = 'plain'): Promise<Stopped> {
   const { paths, manager } = context;
   const { phase, units } = await untilPhase(context, [targetUnit], (seen) => mode === 'force' || seen !== 'starting');
-  const session = readSessionFile(paths)?.id;
-  if (phase === 'off') return { state: 'off', already: true, ...(await collectReceipt(context, session, mode)) };
+  const file = readSessionFile(paths);
+  const session = file?.id;
+  if (phase === 'off') return { state: 'off', already: true, ...(await collectReceipt(context, file, mode)) };
 
   if (mode === 'force' || (phase === 'on' && !session)) await manager.stop(targetUnit, 'replace-irreversibly');
   else if (session && phase === 'on') await requestGuardedStop(context, mode, session, units);
@@ -74,7 +77,7 @@ export async function stop(context: Context, mode: StopMode = 'plain'): Promise<
     (seen) => seen === 'off' || (seen !== 'stopping' && isNextSession()),
   );
   const survivors = end.phase === 'off' ? await manager.processes(sliceUnit) : [];
-  const outcome = await collectReceipt(context, session, mode);
+  const outcome = await collectReceipt(context, file, mode);
   if (survivors.length > 0 && !outcome.receipt)
     throw failed(outcome.receiptOwed ?? 'The stop is not finished: processes are left.');
   return { state: 'off', already: false, ...outcome };

@@ -134,9 +134,9 @@ test('a service that ignores SIGTERM is killed with its double-forked children, 
 });
 
 test('a process that has left its unit for a scope in the slice does not outlive the stop', async () => {
-  const escaping = 'systemd-run --user --scope --slice=lull.slice --unit=pane sleep 1000 & exec sleep 1000';
+  const escaping = `systemd-run --user --scope --slice=lull.slice --unit=pane sh -c 'trap "" TERM; touch ~/deaf; sleep 1000' & exec sleep 1000`;
   const desk = await startAdopted({ services: { esps: escaping } });
-  await expect.poll(async () => (await desk.systemctl('is-active', 'pane.scope')).stdout).toBe('active');
+  await expect.poll(() => desk.read('deaf')).toBe('');
   const { receipt } = await desk.json('stop');
   expect(receipt.units).toContainEqual(expect.objectContaining({ name: 'pane.scope', killed: true }));
   expect(desk.factoryProcesses()).toEqual([]);
