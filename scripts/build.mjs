@@ -45,6 +45,7 @@ await Promise.all([
     }),
   ),
   build({ ...common, format: 'esm', packages: 'external', entryPoints: ['src/index.ts'], outdir: 'dist' }),
+  build({ ...common, format: 'esm', entryPoints: { 'pi-extension': 'src/pi/extension.ts' }, outdir: 'dist' }),
 ]);
 
 const digest = createHash('sha256');

@@ -10,7 +10,8 @@ export async function deliverMail(tx: Db, desk: string, routes: Floor['routes'])
       .updateTable('mail')
       .where('desk', '=', desk)
       .where('state', '=', 'sent')
-      .where('recipient', '=', recipient);
+      .where('recipient', '=', recipient)
+      .where((eb) => eb('goal', 'is', null).or('goal', '=', goal));
     await letters.set({ state: 'delivered', goal }).execute();
   }
 }

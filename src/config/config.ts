@@ -4,6 +4,8 @@ export type ServiceName = (typeof serviceNames)[number];
 export const adapterNames = ['claude', 'codex', 'pi', 'command'] as const;
 export type AdapterName = (typeof adapterNames)[number];
 
+export const goalDefaults = { goalTurns: 30, maxWaitMs: 3_600_000 } as const;
+
 export interface Role {
   name: string;
   adapter: AdapterName;

@@ -4,7 +4,15 @@ import type * as z from 'zod/mini';
 import type { LullError } from '../base/errors.ts';
 import type { Paths } from '../base/paths.ts';
 import { didYouMean, oneLine } from '../base/text.ts';
-import { type Config, type Probe, type Role, type ServiceName, serviceNames, type Tool } from './config.ts';
+import {
+  type Config,
+  goalDefaults,
+  type Probe,
+  type Role,
+  type ServiceName,
+  serviceNames,
+  type Tool,
+} from './config.ts';
 import { namedSections, namePattern, singleSections } from './schema.ts';
 import { configError, readSections, type Section, titleOf } from './sections.ts';
 
@@ -100,8 +108,8 @@ function readRole(reader: Reader, name: string, section: Section): Role {
     instructions: reader.path(values.instructions),
     turnTimeoutMs: values.turn_timeout ?? hourMs,
     turnTokens: values.turn_tokens ?? 2_000_000,
-    goalTurns: values.goal_turns ?? 30,
-    maxWaitMs: values.max_wait ?? hourMs,
+    goalTurns: values.goal_turns ?? goalDefaults.goalTurns,
+    maxWaitMs: values.max_wait ?? goalDefaults.maxWaitMs,
   };
 }
 

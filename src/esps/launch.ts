@@ -1,14 +1,13 @@
-import { join, resolve } from 'node:path';
 import type { Conversation } from '../agents/adapter.ts';
 import { adapters } from '../agents/index.ts';
 import { failed } from '../base/errors.ts';
-import { readText } from '../base/files.ts';
 import type { Config } from '../config/config.ts';
 import { readEnvironmentFile, readNamedFile } from '../config/user-file.ts';
 import type { Context } from '../context.ts';
 import { jobEnvironment } from '../jobs/jobs.ts';
 import type { JobSpec } from '../jobs/spec.ts';
 import type { ClaimedTurn } from './claim.ts';
+import { gitFolders } from './git-folders.ts';
 import { composePrompt } from './prompt.ts';
 
 /** How `goals.conversation` is stored. It is void in any other factory session. */
@@ -17,19 +16,15 @@ export interface StoredConversation {
   conversation: Conversation;
 }
 
-/** The folders that a commit in this worktree writes to. */
-function gitFolders(worktree: string): string[] {
-  const link = /^gitdir: (.*)/.exec(readText(join(worktree, '.git')) ?? '')?.[1];
-  if (!link) return [join(worktree, '.git')];
-  const own = resolve(worktree, link);
-  return [own, resolve(own, readText(join(own, 'commondir'))?.trim() ?? '.')];
+const secretName = /PASSWORD|SECRET|_KEY$|_TOKEN$/i;
+
+/** Short values, such as `1`, are settings, and hiding them would only garble the log. */
+function isSecret([name, value]: [string, string]): boolean {
+  return value.length >= (secretName.test(name) ? 4 : 8);
 }
 
-/** Short values such as `1` are settings, and hiding them would only garble the log. */
-const shortestSecret = 8;
-
-/** Throws if a file that the role names cannot be read. */
-export function turnSpec(context: Context, config: Config, { turn, goal, mail }: ClaimedTurn): JobSpec {
+/** Throws if a file that the role or its tool names cannot be read. */
+export async function turnSpec(context: Context, config: Config, { turn, goal, mail }: ClaimedTurn): Promise<JobSpec> {
   const role = config.roles.get(goal.role);
   if (!role) throw failed(`lull.ini has no [role.${goal.role}].`);
   const tool = config.tools.get(turn.tool ?? '');
@@ -37,11 +32,17 @@ export function turnSpec(context: Context, config: Config, { turn, goal, mail }:
   const conversation = stored?.session === turn.session ? stored.conversation : null;
   const credentials = readEnvironmentFile(role.environmentFile);
   const instructions = role.instructions && readNamedFile(role.instructions, 'instructions');
+  const beads =
+    tool?.tracker === 'beads'
+      ? (await import('../beads/turn.ts')).turnVariables(context, tool, goal.worktree)
+      : undefined;
+  const { own, shared } = gitFolders(goal.worktree, goal.note !== null);
   const { argv, env } = adapters[role.adapter].launch({
     role,
     worktree: goal.worktree,
     conversation,
-    writable: [...(goal.note ? gitFolders(goal.worktree) : [join(goal.worktree, '.git')]), context.paths.catalog],
+    writable: [...new Set([own, shared]), context.paths.catalog],
+    network: [config.catalog.url, tool?.setup, beads].some(Boolean),
     commands: [tool?.setup, tool?.gate].filter((line) => line !== undefined),
   });
   const base = jobEnvironment(context);
@@ -51,6 +52,7 @@ export function turnSpec(context: Context, config: Config, { turn, goal, mail }:
     env: {
       ...base,
       ...env,
+      ...beads,
       ...credentials,
       PATH: credentials.PATH ? `${context.paths.bin}:${credentials.PATH}` : (base.PATH ?? ''),
       LULL_DESK: config.desk.name,
@@ -61,9 +63,11 @@ export function turnSpec(context: Context, config: Config, { turn, goal, mail }:
       LULL_GOAL: goal.id,
       LULL_FENCE: String(turn.id),
     },
-    stdin: composePrompt({ goal, reason: turn.reason, role, tool, instructions, mail }),
+    stdin: composePrompt({ goal, reason: turn.reason, maxWaitMs: role.maxWaitMs, tool, instructions, mail }),
     timeoutMs: role.turnTimeoutMs,
-    secrets: Object.values(credentials).filter((value) => value.length >= shortestSecret),
+    secrets: [...Object.entries(credentials), ...Object.entries(beads ?? {}).filter(([name]) => secretName.test(name))]
+      .filter(isSecret)
+      .map(([, value]) => value),
     agent: { adapter: role.adapter, conversation, tokenLimit: role.turnTokens },
   };
 }

@@ -1,20 +1,22 @@
 import { formatDuration } from '../base/time.ts';
 import type { Row } from '../catalog/schema.ts';
-import type { Role, Tool } from '../config/config.ts';
+import type { Tool } from '../config/config.ts';
 import { maxStrikes, type PromptReason } from '../goals/machine.ts';
 import type { GoalRow } from '../goals/store.ts';
 
 export interface PromptParts {
   goal: GoalRow;
   reason: PromptReason;
-  role: Role;
-  tool: Tool | undefined;
+  maxWaitMs: number;
+  tool?: Tool;
   /** The text of the role's instructions file. */
-  instructions: string | undefined;
+  instructions?: string;
   mail: Pick<Row<'mail'>, 'sender' | 'text'>[];
+  /** The tool that an agent outside the factory reports with. */
+  reportTool?: string;
 }
 
-export const promptReasons: Record<PromptReason, string> = {
+const promptReasons: Record<PromptReason, string> = {
   start: 'This goal is new.',
   continue: 'The goal is still open. Go on with it, or report why you cannot.',
   resume: 'A person has resumed this goal. Check once where it stands, then go on or report.',
@@ -24,20 +26,21 @@ export const promptReasons: Record<PromptReason, string> = {
 };
 
 /** Sets text off so that none of its lines can pass for lull's own. */
-export function quoted(text: string): string {
+function quoted(text: string): string {
   return text.replace(/^/gm, '> ');
 }
 
-function howToReport({ role, goal }: PromptParts): string {
+function howToReport({ maxWaitMs, goal, reportTool }: PromptParts): string {
   const done = goal.note ? 'the work is committed; the refinery gates and merges it' : 'the goal is reached';
+  const [verb, period, check] = reportTool ? ['kind', 'for', 'next_check'] : ['lull report', '--for', '--next-check'];
   return [
-    'End each turn with one of these commands:',
-    `- lull report done "SUMMARY": ${done}.`,
-    `- lull report progress "WHAT CHANGED": you need another turn. ${maxStrikes} turns with no change block the goal.`,
-    '- lull report blocked "QUESTION": you need a person. Ask here, as mail does not last.',
-    '- lull report wait [--for DURATION] [--next-check "WHAT TO CHECK"] "WHY": you wait for something outside. ' +
-      `With --for (at most ${formatDuration(role.maxWaitMs)}) you are woken once; without it, only by mail or a person.`,
-    'Do not poll or sleep. To write to another seat: lull mail send SEAT "TEXT".',
+    reportTool ? `End each turn with one call of the tool ${reportTool}:` : 'End each turn with one of these commands:',
+    `- ${verb} done "SUMMARY": ${done}.`,
+    `- ${verb} progress "WHAT CHANGED": you need another turn. ${maxStrikes} turns with no change block the goal.`,
+    `- ${verb} blocked "QUESTION": you need a person. Ask here, as only a report lasts.`,
+    `- ${verb} wait [${period} DURATION] [${check} "WHAT TO CHECK"] "WHY": you wait for something outside. ` +
+      `With ${period} (at most ${formatDuration(maxWaitMs)}) you are woken once; without it, no timer wakes you.`,
+    `Do not poll or sleep.${reportTool ? '' : ' To write to another seat: lull mail send SEAT "TEXT".'}`,
   ].join('\n');
 }
 
@@ -54,10 +57,10 @@ function workplace({ tool }: PromptParts): string | undefined {
 
 /** Each prompt stands alone: the agent's conversation may be new. */
 export function composePrompt(parts: PromptParts): string {
-  const { goal, reason, instructions, mail } = parts;
+  const { goal, reason, instructions, mail, reportTool } = parts;
   const letters = mail.map(({ sender, text }) => `From ${sender}:\n${quoted(text)}`);
   const sections: [title: string, text: string | null | undefined][] = [
-    [`You are ${goal.seat}`, instructions],
+    [reportTool ? 'You work towards a goal that was set with /goal' : `You are ${goal.seat}`, instructions],
     [goal.note ? `Goal (${goal.note})` : 'Goal', goal.text],
     [
       'Why you are prompted',

@@ -30,7 +30,7 @@ async function launch(tools: ServiceTools, claimed: ClaimedTurn): Promise<void> 
   const { turn, goal } = claimed;
   let spec: JobSpec;
   try {
-    spec = turnSpec(context, config, claimed);
+    spec = await turnSpec(context, config, claimed);
   } catch (error) {
     await settleTurn(tools, turn, { ending: { outcome: 'login', detail: messageOf(error) } });
     return;

@@ -13,6 +13,7 @@ import { endRun, setNoteState } from '../notes/state.ts';
 import type { ServiceTools } from '../service/service.ts';
 import { noteActivity } from '../session/row.ts';
 import { jobUnit } from '../systemd/names.ts';
+import { removeStaleLocks } from './git-folders.ts';
 import type { StoredConversation } from './launch.ts';
 
 export interface Ending {
@@ -27,8 +28,15 @@ export interface Aftermath {
   head: string | undefined;
 }
 
-/** For a provider that names no reset, or one that has passed already. */
-const rateLimitPauseMs = 60_000;
+const firstPauseMs = 60_000;
+const mostDoublings = 6;
+
+/** For a provider that names no reset. It doubles with each limit in a row, as each try is a prompt of the budget. */
+async function guessedPauseMs(tx: Db, goal: string): Promise<number> {
+  const turns = tx.selectFrom('turns').select('outcome').where('goal', '=', goal).orderBy('id', 'desc');
+  const [, ...earlier] = await turns.limit(mostDoublings + 1).execute();
+  return firstPauseMs * 2 ** [...earlier, undefined].findIndex((turn) => turn?.outcome !== 'rate-limit');
+}
 
 function endingOf(result: ReturnType<typeof readJobResult>, stopping: boolean): Ending {
   if (result === 'unstarted') return { outcome: stopping ? 'unsent' : 'failed', detail: 'its unit did not start' };
@@ -66,10 +74,10 @@ async function recordSpending(tx: Db, turn: Row<'turns'>, { outcome, detail, age
     .execute();
 }
 
-async function pauseRole(tx: Db, { desk, role }: GoalRow, { outcome, detail = '', agent }: Ending): Promise<void> {
+async function pauseRole(tx: Db, { id, desk, role }: GoalRow, { outcome, detail = '', agent }: Ending): Promise<void> {
   if (outcome !== 'rate-limit' && outcome !== 'login') return;
   const resetsAt = (agent?.failure?.kind === 'rate-limit' && agent.failure.resetsAt) || 0;
-  const until = resetsAt > Date.now() ? Math.ceil(resetsAt) : Date.now() + rateLimitPauseMs;
+  const until = resetsAt > Date.now() ? Math.ceil(resetsAt) : Date.now() + (await guessedPauseMs(tx, id));
   const pause = { kind: outcome, until: outcome === 'login' ? null : until, detail };
   await tx
     .insertInto('role_pauses')
@@ -121,7 +129,7 @@ export async function recordEnding(
   }
 
   const before = await goalById(tx, turn.goal);
-  await pauseRole(tx, before, ending);
+  if (turn.session !== null) await pauseRole(tx, before, ending);
   const stored =
     agent?.conversation && ({ session: turn.session, conversation: agent.conversation } satisfies StoredConversation);
   const changed = after.fingerprint !== undefined && after.fingerprint !== before.fingerprint;
@@ -139,7 +147,7 @@ export async function recordEnding(
   } as const;
   const goal = await applyEvent(tx, { ...before, ...carried }, event, limitsOf(config, before));
   if (goal.state === 'done') await submit(tx, goal, after.head);
-  await noteActivity(tx, turn.desk);
+  if (turn.session !== null) await noteActivity(tx, turn.desk);
 }
 
 /** `ending` overrides what the job left, for a turn that could not be launched. */
@@ -150,7 +158,15 @@ export async function settleTurn(
 ): Promise<Ending> {
   const unit = jobUnit('turn', turn.id);
   const found = ending ?? endingOf(readJobResult(context, unit), stopping);
-  const { worktree, state } = await catalog.read((tx) => goalById(tx, turn.goal));
+  const { worktree, state, run } = await catalog.read((tx) => goalById(tx, turn.goal));
+  const linked = await catalog.read((tx) =>
+    tx.selectFrom('runs').select('branch').where('id', '=', run).executeTakeFirst(),
+  );
+  try {
+    removeStaleLocks(worktree, linked?.branch);
+  } catch {
+    // An agent that has wrecked its git folder must not keep its turn from ending.
+  }
   const [digest, head] = await Promise.all([
     fingerprint(worktree).catch(() => undefined),
     state === 'done' ? commitOf(worktree, 'HEAD') : undefined,

@@ -100,6 +100,8 @@ export function pauseGoal(context: Context, name: string): Promise<GoalView> {
 /** Clears the goal's wait, and has it prompted once. */
 export function resumeGoal(context: Context, name: string, message?: string): Promise<GoalView> {
   checkText('The message', message ?? '');
+  // A resume renews the goal's wake and turns, and its prompt says that a person spoke.
+  if (context.env.LULL_SEAT) throw refused('Cannot resume a goal from inside a turn. Send mail, or report blocked.');
   return changeGoal(context, name, async (tx, goal) => {
     requireOpen('resume', goal);
     await tx
@@ -191,16 +193,17 @@ export async function listGoals(context: Context, { all = false } = {}): Promise
   return goals.map(viewOf);
 }
 
+export async function detailsOf(tx: Db, goal: GoalRow): Promise<GoalDetails> {
+  const events = await tx
+    .selectFrom('goal_events')
+    .select(['at', 'kind', 'text'])
+    .where('goal', '=', goal.id)
+    .orderBy('id')
+    .execute();
+  return { ...viewOf(goal), history: events.map((event) => ({ ...event, at: iso(event.at) })) };
+}
+
 export async function showGoal(context: Context, name: string): Promise<GoalDetails> {
   const catalog = await context.catalog();
-  return catalog.read(async (tx) => {
-    const goal = await findGoal(tx, catalog.desk, name);
-    const events = await tx
-      .selectFrom('goal_events')
-      .select(['at', 'kind', 'text'])
-      .where('goal', '=', goal.id)
-      .orderBy('id')
-      .execute();
-    return { ...viewOf(goal), history: events.map((event) => ({ ...event, at: iso(event.at) })) };
-  });
+  return catalog.read(async (tx) => detailsOf(tx, await findGoal(tx, catalog.desk, name)));
 }

@@ -166,6 +166,13 @@ function settled(goal: Goal, event: Settle, limits: GoalLimits, nowMs: number): 
   return failed ? { ...next, not_before: nowMs + next.failures * failurePauseMs } : next;
 }
 
+/** An active goal is prompted anyway, but a message for it must still arrive. */
+function resumed(goal: Goal, message: string | undefined): Goal {
+  if (goal.state === 'active' && !message) return goal;
+  const unsent = goal.due !== null && goal.message;
+  return { ...newGoal, due: 'resume', message: [unsent, message].filter(Boolean).join('\n\n') || null };
+}
+
 /** The goal after an event. An event that does not apply returns the same object. */
 export function advance(goal: Goal, event: GoalEvent, limits: GoalLimits, nowMs: number): Goal {
   if (event.type === 'rework') {
@@ -181,8 +188,7 @@ export function advance(goal: Goal, event: GoalEvent, limits: GoalLimits, nowMs:
     case 'settle':
       return settled(goal, event, limits, nowMs);
     case 'resume':
-      if (goal.state === 'active') return goal;
-      return { ...newGoal, due: 'resume', message: event.message || null };
+      return resumed(goal, event.message);
     case 'pause':
       return goal.state === 'paused' ? goal : { ...goal, ...noWait, state: 'paused', due: null };
     case 'clear':

@@ -56,6 +56,21 @@ export async function storeReport(
   return applyEvent(tx, goal, { type: 'report', report }, limitsOf(config, goal));
 }
 
+export function checkReport(given: Report): void {
+  checkText('The report', given.message ?? '');
+  if (given.kind === 'wait') checkText('The next check', given.nextCheck ?? '');
+}
+
+/** Runs what stores a report, and makes plain that one which failed does not count. */
+export async function storing<T>(store: () => Promise<T>): Promise<T> {
+  try {
+    return await store();
+  } catch (error) {
+    if (error instanceof LullError && error.exitCode === exitCodes.refused) throw error;
+    throw failed(`The report was not stored, so it is not accepted. Report again. ${messageOf(error)}`, error);
+  }
+}
+
 /** An agent's report from inside its turn. It counts only if this returns. */
 export async function report(context: Context, given: Report): Promise<GoalView> {
   const { LULL_SEAT: seat, LULL_FENCE: fence } = context.env;
@@ -63,9 +78,8 @@ export async function report(context: Context, given: Report): Promise<GoalView>
     throw badUsage(
       'Cannot report: LULL_SEAT and LULL_FENCE are not set. Only an agent in a turn reports; see "lull goal".',
     );
-  checkText('The report', given.message ?? '');
-  if (given.kind === 'wait') checkText('The next check', given.nextCheck ?? '');
-  try {
+  checkReport(given);
+  return storing(async () => {
     const config = context.config();
     const catalog = await context.catalog();
     if (given.kind === 'done') {
@@ -73,8 +87,5 @@ export async function report(context: Context, given: Report): Promise<GoalView>
       if (goal.run !== null) await refuseUncommitted(context, goal);
     }
     return viewOf(await catalog.write((tx) => storeReport(tx, catalog.desk, config, { seat, fence }, given)));
-  } catch (error) {
-    if (error instanceof LullError && error.exitCode === exitCodes.refused) throw error;
-    throw failed(`The report was not stored, so it is not accepted. Report again. ${messageOf(error)}`, error);
-  }
+  });
 }

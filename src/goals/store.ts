@@ -1,7 +1,8 @@
 import { nextNumber } from '../catalog/counters.ts';
 import type { Db, Row } from '../catalog/schema.ts';
-import type { Config } from '../config/config.ts';
+import { type Config, goalDefaults } from '../config/config.ts';
 import { noteActivity } from '../session/row.ts';
+import { interactiveRole } from './floor.ts';
 import { advance, type GoalEvent, type GoalLimits, isOpen, newGoal } from './machine.ts';
 
 export type GoalRow = Row<'goals'>;
@@ -11,9 +12,10 @@ export function goalById(tx: Db, id: string): Promise<GoalRow> {
   return tx.selectFrom('goals').selectAll().where('id', '=', id).executeTakeFirstOrThrow();
 }
 
-/** A role that has left lull.ini gets no turns, so any limits will do for its goals. */
-export function limitsOf(config: Config, goal: Pick<GoalRow, 'role'>): GoalLimits {
-  return config.roles.get(goal.role) ?? { goalTurns: Number.POSITIVE_INFINITY, maxWaitMs: 0 };
+/** A goal in a person's own pi has the limits of the first role that runs pi, if there is one. */
+export function limitsOf({ roles }: Config, goal: Pick<GoalRow, 'role'>): GoalLimits {
+  const pi = goal.role === interactiveRole ? [...roles.values()].find(({ adapter }) => adapter === 'pi') : undefined;
+  return roles.get(goal.role) ?? pi ?? goalDefaults;
 }
 
 async function record(tx: Db, goal: string, kind: string, text: string): Promise<void> {
@@ -60,11 +62,11 @@ export async function applyEvent(tx: Db, goal: GoalRow, event: GoalEvent, limits
     await tx
       .deleteFrom('mail')
       .where('desk', '=', goal.desk)
-      .where('state', '=', 'delivered')
+      .where('state', 'in', ['sent', 'delivered'])
       .where('goal', '=', id)
       .execute();
   }
-  await noteActivity(tx, goal.desk);
+  if (goal.role !== interactiveRole) await noteActivity(tx, goal.desk);
   return next;
 }
 
@@ -76,5 +78,5 @@ export async function dropGoal(tx: Db, goal: GoalRow): Promise<GoalRow> {
     .where('desk', '=', goal.desk)
     .where('goal', '=', goal.id)
     .execute();
-  return applyEvent(tx, goal, { type: 'clear' }, { goalTurns: 0, maxWaitMs: 0 });
+  return applyEvent(tx, goal, { type: 'clear' }, goalDefaults);
 }

@@ -14,7 +14,8 @@ import { type JobResult, type JobSpec, jobFiles } from './spec.ts';
 export function jobEnvironment(context: Context): Record<string, string> {
   const session = readSessionFile(context.paths);
   if (!session) throw failed('Cannot run a job while the factory is off. Run "lull start".');
-  return { ...session.environment, LULL_JOB: '1' };
+  // A bd that has lost its server must not start an empty one.
+  return { ...session.environment, LULL_JOB: '1', BEADS_DOLT_AUTO_START: '0' };
 }
 
 /** Starts a job in a transient unit, which `jobUnit` names. It fails once a stop has been asked for. */

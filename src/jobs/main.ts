@@ -39,7 +39,10 @@ function run(spec: JobSpec, files: JobFiles): void {
       const shown = line && reader.line(line);
       if (shown) log.write(`${shown}\n`);
     }
-    if ((reader.summary().usage?.tokens ?? 0) > (spec.agent?.tokenLimit ?? 0)) setImmediate(finish, 'token-limit');
+    const { usage, failure } = reader.summary();
+    if ((usage?.tokens ?? 0) > (spec.agent?.tokenLimit ?? 0)) setImmediate(finish, 'token-limit');
+    // The CLI retries in vain, and would hold its seat for as long as it does.
+    else if (failure) setImmediate(finish, 'exited');
   };
   const flushes = [inWholeLines(child.stdout, takeStdout), inWholeLines(child.stderr, (lines) => log.write(lines))];
 

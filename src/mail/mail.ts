@@ -3,6 +3,7 @@ import { requireText } from '../base/limits.ts';
 import { iso } from '../base/time.ts';
 import type { Row } from '../catalog/schema.ts';
 import type { Context } from '../context.ts';
+import { isOpen } from '../goals/machine.ts';
 import { readPhase } from '../session/phase.ts';
 import { currentSession } from '../session/row.ts';
 import { purgeMail } from './retention.ts';
@@ -41,12 +42,19 @@ export async function sendMail(context: Context, to: string, text: string): Prom
   const row = await catalog.write(async (tx) => {
     const session = await currentSession(tx, desk);
     if (!session || session.state === 'stopping') throw off();
+    // Bound now, so that mail for a seat's goal cannot reach the goal that replaces it.
+    const seat = await tx
+      .selectFrom('seats')
+      .select('goal')
+      .where('desk', '=', desk)
+      .where('name', '=', to)
+      .executeTakeFirst();
     const candidates = await tx
       .selectFrom('goals')
       .select(['id', 'desk', 'state'])
-      .where((eb) => eb('id', '=', to).or('note', '=', to))
+      .where((eb) => eb('id', '=', seat?.goal ?? to).or('note', '=', to))
       .execute();
-    const goal = candidates.find((each) => each.desk === desk && each.state !== 'done' && each.state !== 'cleared')?.id;
+    const goal = candidates.find((each) => each.desk === desk && isOpen(each))?.id;
     return tx
       .insertInto('mail')
       .values({ desk, sender, from_agent: fromAgent ? 1 : 0, recipient: to, text, at: Date.now(), state: 'sent', goal })

@@ -1,35 +1,10 @@
 import type { Command } from 'commander';
-import { oneLine } from '../../base/text.ts';
 import type { Context } from '../../context.ts';
-import type { GoalDetails, GoalView } from '../../goals/goals.ts';
+import type { GoalView } from '../../goals/goals.ts';
 import type { Report } from '../../goals/machine.ts';
 import { print, type Register } from '../command.ts';
-import { lines, localTime, paint, table } from '../format.ts';
 import { durationArgument, textOrStdin } from '../input.ts';
-
-function stateOf({ state, cleared, wait }: GoalView): string {
-  if (wait) return wait.deadline ? `waiting until ${localTime(wait.deadline)}` : 'waiting, no timer';
-  return cleared ? 'cleared' : state;
-}
-
-function renderGoals(goals: GoalView[]): string {
-  return (
-    table(goals.map((goal) => [goal.id, goal.seat, goal.note ?? '', stateOf(goal), oneLine(goal.text, 70)])) ||
-    'No goals.'
-  );
-}
-
-function renderGoalDetails(goal: GoalDetails): string {
-  return lines(
-    [paint('bold', goal.id), goal.seat, goal.note, stateOf(goal), goal.worktree].filter(Boolean).join(' · '),
-    `\n${goal.text}`,
-    goal.wait?.nextCheck && `\nNext check: ${goal.wait.nextCheck}`,
-    `\n${table(
-      goal.history.map(({ at, kind, text }) => [localTime(at), kind, text]),
-      '  ',
-    )}`,
-  );
-}
+import { renderGoalDetails, renderGoals, stateOf } from '../render/goals.ts';
 
 function registerReport(program: Command, context: Context): void {
   const send = async (given: Report): Promise<void> => {
