@@ -1,4 +1,4 @@
-// Staging's part in Beads: the claim, and the worktree's identity.
+// What a run needs of Beads: its claim, and an identity for its worktree and for the refinery's clone.
 import { messageOf } from '../base/errors.ts';
 import type { Catalog } from '../catalog/catalog.ts';
 import type { Db, Row } from '../catalog/schema.ts';
@@ -8,6 +8,9 @@ import { enrolNote, oweIssue } from '../notes/owed.ts';
 import { endRun } from '../notes/state.ts';
 import { backoffMs, timeOf } from './outbox.ts';
 import { isClaimed, noteText, setWaiting, whyNotReady } from './queue.ts';
+import { isUnreachable } from './server.ts';
+import { readSettings } from './settings.ts';
+import { bindOwnClone, hideMetadata } from './stamp.ts';
 import { type Tracker, withTracker } from './tracker.ts';
 
 type Run = Row<'runs'>;
@@ -95,7 +98,10 @@ export async function bindWorktree(
 ): Promise<Retreat | undefined> {
   const catalog = await context.catalog();
   try {
-    await withTracker(context, tool, (tracker) => tracker.bindClone(worktree, { hide: true }));
+    await withTracker(context, tool, async ({ server, facts }) => {
+      await hideMetadata(worktree);
+      await bindOwnClone(worktree, server.settings.address, facts.id);
+    });
   } catch (error) {
     return postpone(catalog, run, error);
   }
@@ -103,4 +109,15 @@ export async function bindWorktree(
     tx.updateTable('beads_links').set({ setbacks: 0 }).where('note', '=', run.note).execute();
   await catalog.write(forgive, { quiet: true });
   return undefined;
+}
+
+/** Finished work does not wait for a server that is down: the clone then gets the identity that it had last. */
+export async function bindRefinery(context: Context, tool: Tool, clone: string): Promise<void> {
+  try {
+    await withTracker(context, tool, ({ server, facts }) => bindOwnClone(clone, server.settings.address, facts.id));
+  } catch (error) {
+    const binding = isUnreachable(error) && readSettings(context, tool).binding;
+    if (!binding) throw error;
+    await bindOwnClone(clone, binding.address, binding.id);
+  }
 }

@@ -26,7 +26,7 @@ function owedFinding(row: OutboxRow, desk: string, nowMs: number): Finding {
   const owed = {
     link: 'is owed its Beads issue',
     close: `owes the closing of ${row.issue}`,
-    update: `waits for Beads`,
+    update: 'waits for Beads',
   };
   const finding = { source: 'queue', id: row.note, verdict: 'busy', detail: owed[debtOf(row)] } as const;
   const waitMs = row.next_at - nowMs;

@@ -37,7 +37,7 @@ function divertedBy({ address, sources, binding }: ServerSettings): string | und
 }
 
 /** Says so if this process would talk to another server than the rest of the factory. */
-export function diversion(tool: Tool, settings: ServerSettings, facts: ServerFacts): string | undefined {
+function diversion(tool: Tool, settings: ServerSettings, facts: ServerFacts): string | undefined {
   const { address, binding } = settings;
   const source = divertedBy(settings);
   // bd gives a server that it restarts a new port, and every process reads that from the same file.
@@ -104,6 +104,16 @@ export async function strangerProblem(
   return stranger('neither its identity nor its repository is this one');
 }
 
+/** Says so if the settings lead to a database whose identity the tool must not take on. */
+export async function wrongServer(
+  context: Context,
+  tool: Tool,
+  server: Server,
+  facts: ServerFacts,
+): Promise<string | undefined> {
+  return diversion(tool, server.settings, facts) ?? strangerProblem(context, tool, server, facts);
+}
+
 export function refuseIf(problem: string | undefined): void {
   if (problem) throw refused(problem);
 }
@@ -122,7 +132,7 @@ export async function verifiedIdentity(
   facts: ServerFacts,
 ): Promise<string> {
   refuseIf(redirectProblem(tool.path));
-  refuseIf(diversion(tool, server.settings, facts) ?? (await strangerProblem(context, tool, server, facts)));
+  refuseIf(await wrongServer(context, tool, server, facts));
   const id = serverIdentity(tool, server.settings, facts);
   refuseIf(localProblem(tool, tool.path, localIdOf(readMetadata(tool.path)), id));
   return id;
@@ -141,18 +151,23 @@ export async function bindTool(
 }
 
 /** Stores an identity unless the server has one. Of two that race, the primary key lets one win. */
-export async function storeIdentity(server: Server, id: string): Promise<void> {
+export async function storeIdentity(server: Server, id: string, { onlyIfEmpty = false } = {}): Promise<void> {
+  // In the same statement, as an issue may be filed after any look.
+  const condition = onlyIfEmpty ? 'not exists (select 1 from issues)' : 'true';
+  const blank = "from metadata where `key` = '_project_id' and value = ''";
   try {
-    await server.query("delete from metadata where `key` = '_project_id' and value = ''");
-    await server.query("insert into metadata (`key`, value) values ('_project_id', ?)", [id]);
+    if ((await server.column(`select 1 ${blank}`)).length > 0) await server.query(`delete ${blank} and ${condition}`);
+    await server.query(`insert into metadata (\`key\`, value) select '_project_id', ? from dual where ${condition}`, [
+      id,
+    ]);
   } catch (error) {
     if ((await server.facts()).id === null) throw error;
   }
 }
 
 /** Puts the identity in Dolt's history. Until then it is only in the working set, which a reset discards. */
-export async function commitIdentity(server: Server): Promise<void> {
-  await server.query("call dolt_add('metadata')");
+export async function commitIdentity(server: Server, tables: readonly string[]): Promise<void> {
+  for (const table of tables) await server.query('call dolt_add(?)', [table]);
   await server.query("call dolt_commit('-m', 'lull: set the project identity')").catch((error: Error) => {
     if (!/nothing to commit/i.test(error.message)) throw error;
   });

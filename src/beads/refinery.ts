@@ -16,7 +16,5 @@ export async function metadataObjection(folder: string, baseCommit: string, head
 
 /** Gives a clone of a Beads tool the server's identity, or throws. */
 export async function bindWorkspace(context: Context, tool: Tool, folder: string): Promise<void> {
-  if (tool.tracker !== 'beads') return;
-  const { withTracker } = await import('./tracker.ts');
-  await withTracker(context, tool, (tracker) => tracker.bindClone(folder));
+  if (tool.tracker === 'beads') await (await import('./claim.ts')).bindRefinery(context, tool, folder);
 }

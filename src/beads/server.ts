@@ -1,6 +1,6 @@
 // lull's own SQL client. After a mismatch bd refuses to connect, and with an identity missing it checks nothing.
 import type { Connection, QueryOptions } from 'mysql2/promise';
-import { codeOf, failed, type LullError, messageOf } from '../base/errors.ts';
+import { codeOf, failed, type LullError, messageOf, refused } from '../base/errors.ts';
 import { describeServer, type ServerSettings } from './settings.ts';
 
 const connectTimeoutMs = 3000;
@@ -25,7 +25,14 @@ const remedies: Record<string, string> = {
 
 function explained(settings: ServerSettings, error: unknown, remedy: string): LullError {
   const next = remedies[codeOf(error) ?? ''] ?? remedy;
-  return failed(`Cannot use the Beads server ${describeServer(settings)}: ${messageOf(error)}. ${next}`, error);
+  const message = `Cannot use the Beads server ${describeServer(settings)}: ${messageOf(error)}. ${next}`;
+  return codeOf(error) === 'ER_BAD_DB_ERROR' ? refused(message) : failed(message, error);
+}
+
+/** The server gave no answer, as against one that said no. */
+export function isUnreachable(error: unknown): boolean {
+  const cause = error instanceof Error ? error.cause : undefined;
+  return cause instanceof Error && !/^ER_(?!SERVER_SHUTDOWN|CONNECTION_KILLED)/.test(codeOf(cause) ?? '');
 }
 
 export class Server {
@@ -78,6 +85,7 @@ export async function withServer<T>(settings: ServerSettings, work: (server: Ser
   const connection = await mysql
     .createConnection({
       ...login,
+      charset: 'utf8mb4',
       connectTimeout: connectTimeoutMs,
       flags: ['-LOCAL_FILES'],
       ...(tls === 'true' && { ssl: { verifyIdentity: true } }),

@@ -74,9 +74,11 @@ export function portFile(folder: string): string {
   return beadsFile(folder, 'dolt-server.port');
 }
 
-export interface Overrides {
-  /** From the command line. */
-  options?: Partial<Address>;
+/** From the command line. */
+export type ToldSettings = Partial<Omit<Address, 'tls'>>;
+
+interface Overrides {
+  options?: ToldSettings;
   /** Stands in for a metadata file that is gone. */
   lostMetadata?: Metadata | undefined;
 }

@@ -1,17 +1,14 @@
 // One tool's issues, on a server whose identity has been checked. Reads are SQL; readiness and writes are bd's.
 import * as z from 'zod/mini';
 import { failed } from '../base/errors.ts';
-import { writeText } from '../base/files.ts';
 import { oneLine } from '../base/text.ts';
 import type { Tool } from '../config/config.ts';
 import type { Context } from '../context.ts';
-import { git } from '../git/git.ts';
 import { type BdOptions, runBd } from './bd.ts';
-import { metadataPath } from './history.ts';
-import { bindTool, refuseIf, verifiedIdentity } from './identity.ts';
+import { bindTool, verifiedIdentity } from './identity.ts';
 import { type Server, type ServerFacts, withServer } from './server.ts';
-import { newMetadata, portFile, readSettings, toolFolder } from './settings.ts';
-import { ignoreLocalFiles, isTracked, readMetadata, redirectProblem, writeMetadata } from './workspace.ts';
+import { newMetadata, readSettings, toolFolder } from './settings.ts';
+import { writeMetadata } from './workspace.ts';
 
 export const queueLabel = 'lull';
 
@@ -105,18 +102,6 @@ export class Tracker {
     const isCurrent = binding?.id === this.facts.id && binding.address.port === address.port;
     if (!isCurrent || (binding.issues === 0 && this.facts.issues > 0))
       await bindTool(this.context, this.tool, settings, this.facts);
-  }
-
-  /** Gives one of lull's own clones the server's identity. `hide` keeps a tracked file's change from an agent's commits. */
-  async bindClone(folder: string, { hide = false } = {}): Promise<void> {
-    const { address } = this.server.settings;
-    refuseIf(redirectProblem(folder));
-    await ignoreLocalFiles(folder);
-    if (hide && (await isTracked(folder))) await git(folder, ['update-index', '--skip-worktree', metadataPath]);
-    const before = readMetadata(folder);
-    if (before?.project_id !== this.facts.id || before.dolt_database !== address.database)
-      await writeMetadata(folder, { ...before, ...newMetadata(address, this.facts.id) });
-    await writeText(portFile(folder), address.port);
   }
 }
 

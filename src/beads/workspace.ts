@@ -1,5 +1,5 @@
 // The files of one clone's .beads folder.
-import { appendFileSync, existsSync, mkdirSync, statSync } from 'node:fs';
+import { appendFileSync, mkdirSync, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { failed } from '../base/errors.ts';
 import { readText, writeText } from '../base/files.ts';
@@ -56,27 +56,12 @@ export async function isTracked(folder: string): Promise<boolean> {
   return (await git(folder, ['ls-files', '--', metadataPath])) !== '';
 }
 
-export async function isIgnored(folder: string): Promise<boolean> {
-  return (await tryGit(folder, ['check-ignore', '--quiet', '--no-index', metadataPath])).ok;
+export async function isIgnored(folder: string, path = metadataPath): Promise<boolean> {
+  return (await tryGit(folder, ['check-ignore', '--quiet', '--no-index', path])).ok;
 }
 
 /** Adds lines to a file that is someone else's, and may lack its last line break. */
 export function appendLines(file: string, lines: string): void {
   mkdirSync(dirname(file), { recursive: true });
   appendFileSync(file, `${/[^\n]$/.test(readText(file) ?? '') ? '\n' : ''}${lines}\n`);
-}
-
-/** Keeps an untracked metadata file out of `git add`, without a change to anything that is committed. */
-export async function excludeMetadata(folder: string): Promise<void> {
-  if (await isIgnored(folder)) return;
-  const file = resolve(folder, await git(folder, ['rev-parse', '--git-path', 'info/exclude']));
-  const rule = `**/${metadataPath}`;
-  if (!readText(file)?.includes(rule)) appendLines(file, rule);
-}
-
-/** Keeps the files that lull and bd write in one of lull's own clones out of commits. */
-export async function ignoreLocalFiles(folder: string): Promise<void> {
-  const rules = beadsFile(folder, '.gitignore');
-  if (!existsSync(rules)) await writeText(rules, '*\n');
-  await excludeMetadata(folder);
 }
