@@ -47,7 +47,8 @@ export function applyPin(context: Context, lock: Lock, pin: Pin, options: Canary
     return { path, links, sha256: source.sha256, before, saved };
   });
   const swaps = swapsOf(targets);
-  const canaries = new Set<Canary>(isLull(source.path) ? [ownCanary] : []);
+  // A candidate that lacks the launcher does not look like lull, and is the worst build of all.
+  const canaries = new Set<Canary>([source, ...targets].some(({ path }) => isLull(path)) ? [ownCanary] : []);
   if (options.canary !== undefined) canaries.add(options.canary);
 
   const prove = async (id: number, signal: AbortSignal): Promise<DeployReceipt> => {

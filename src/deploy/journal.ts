@@ -33,6 +33,8 @@ interface Journal {
   staged?: Digest;
   /** The identity of each spare, once all are ready. Unlike a step's number, it cannot lag behind the swap. */
   incoming?: (string | null)[];
+  /** Whether each target held a tree then. */
+  occupied?: boolean[];
 }
 
 export interface Transaction {
@@ -40,6 +42,13 @@ export interface Transaction {
   stage?: { sha256: Digest; fill(): Promise<void> };
   /** Runs with every swap made. It throws to have them undone. */
   prove(id: number, signal: AbortSignal): Promise<DeployReceipt>;
+}
+
+interface Leftovers {
+  /** Targets that had no tree to go back to. */
+  stranded: string[];
+  /** New trees that were edited, and so were set aside. */
+  edited: string[];
 }
 
 export function journalPath(paths: Paths): string {
@@ -56,16 +65,20 @@ function flushSwaps(swaps: readonly Swap[]): void {
   for (const folder of folders) if (exists(folder)) flushFolder(folder);
 }
 
-/** Needs no room on any disk, and can itself be cut short and run again. Returns the edited trees that it kept. */
-async function undo({ swaps, staged, incoming }: Journal, lock: Lock): Promise<string[]> {
+/** Needs no room on any disk, and can itself be cut short and run again. Returns what is not as it was. */
+async function undo({ swaps, staged, incoming, occupied }: Journal, lock: Lock): Promise<Leftovers> {
+  const stranded: string[] = [];
   for (const [index, { target, spare }] of incoming ? swaps.entries() : []) {
     const [there, wanted] = [identityOf(spare), incoming?.[index]];
     const swapped = there === null ? wanted !== null && identityOf(target) === wanted : there !== wanted;
-    if (swapped) await swap(target, spare, lock.descriptor);
+    if (!swapped) continue;
+    // With its old tree removed by someone, the new one is all that the target has.
+    if (there === null && occupied?.[index]) stranded.push(target);
+    else await swap(target, spare, lock.descriptor);
   }
   flushSwaps(swaps);
-  if (staged === undefined) return [];
-  return swaps.flatMap(({ spare }) => {
+  if (staged === undefined) return { stranded, edited: [] };
+  const edited = swaps.flatMap(({ spare }) => {
     // Someone may have edited the new tree while it was in place.
     if (incoming && exists(spare) && digestOf(scan(spare)) !== staged) return [spare];
     // A tree that is half removed must not pass for an edited one.
@@ -73,18 +86,23 @@ async function undo({ swaps, staged, incoming }: Journal, lock: Lock): Promise<s
     removeTree(`${spare}-discarded`);
     return [];
   });
+  return { stranded, edited };
 }
 
-/** Closes the journal, if there is one. Returns what it undid, in words, and whether that set an edit aside. */
-async function settle(lock: Lock): Promise<{ outcome: string; edited: boolean } | undefined> {
+/** Closes the journal, if there is one. Returns what it undid, in words, and whether that left nothing over. */
+async function settle(lock: Lock): Promise<{ outcome: string; clean: boolean } | undefined> {
   const file = journalPath(lock.paths);
   const journal = readJson<Journal>(file);
   if (!journal) return undefined;
-  const kept = exists(receiptPath(lock.paths, journal.receipt)) ? undefined : await undo(journal, lock);
+  const left = exists(receiptPath(lock.paths, journal.receipt)) ? undefined : await undo(journal, lock);
   rmSync(file);
-  if (!kept) return undefined;
-  const edits = kept.map((path) => ` The new tree was edited while it was in place, so it is kept at ${path}.`);
-  return { outcome: `Every target is as it was before.${edits.join('')}`, edited: kept.length > 0 };
+  if (!left) return undefined;
+  const remarks = [
+    ...left.stranded.map((path) => `${path} keeps the new files, as its saved tree was removed.`),
+    ...left.edited.map((path) => `The new tree was edited while it was in place, so it is kept at ${path}.`),
+  ];
+  const restored = `Every ${left.stranded.length > 0 ? 'other ' : ''}target is as it was before.`;
+  return { outcome: [...remarks, restored].join(' '), clean: remarks.length === 0 };
 }
 
 /** Runs `work` alone, after undoing whatever a killed deployment left. */
@@ -98,7 +116,7 @@ export async function withLock<T>(paths: Paths, { say }: Progress, work: (lock: 
     }
     const undone = await settle(lock);
     const news = `An earlier deployment was cut short, and has been undone. ${undone?.outcome}`;
-    if (undone?.edited) throw failed(`${news} Take what you need from it, and run this again.`);
+    if (undone && !undone.clean) throw failed(`${news} Look at those files, then run this again.`);
     if (undone) say?.(news);
     return await work(lock);
   } finally {
@@ -132,7 +150,8 @@ export async function transact(lock: Lock, { swaps, stage, prove }: Transaction)
       await record(paths, journal);
       await stage.fill();
     }
-    await record(paths, { ...journal, incoming: swaps.map(({ spare }) => identityOf(spare)) });
+    const incoming = swaps.map(({ spare }) => identityOf(spare));
+    await record(paths, { ...journal, incoming, occupied: swaps.map(({ target }) => exists(target)) });
     for (const name of signals) process.on(name, interrupt);
     for (const { target, spare } of swaps) await swap(target, spare, lock.descriptor);
     flushSwaps(swaps);

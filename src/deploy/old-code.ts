@@ -23,6 +23,10 @@ interface Process {
 }
 
 const tickMs = 10;
+const piName = 'pi';
+
+/** Typed into pi, not into a shell. */
+export const piReload = '/reload';
 
 /** A process may end, or be another user's, at any point. */
 function ifReadable<T>(read: () => T): T | undefined {
@@ -69,13 +73,20 @@ function describe({ pid, name }: Process, parent: Process | undefined): OldCode 
   const unit = unitOf(pid);
   if (factoryUnits.includes(unit) || jobKindOf(unit))
     return { name: unit, pid, reload: 'lull stop --drain && lull start' };
+  if (name === piName) return { name, pid, reload: piReload };
   // A program that merely runs inside a service, such as a terminal's, is not reloaded by restarting that.
   if (parent?.name !== 'systemd' || !unit.endsWith('.service')) return { name, pid, reload: null };
   return { name: unit, pid, reload: `systemctl ${parent.pid === 1 ? '' : '--user '}restart ${shellWord(unit)}` };
 }
 
-/** `agentsUseIt`: a role or pi loads files from a target, which no trace in /proc would show. */
-export function findOldCode({ at, targets }: DeployReceipt, agentsUseIt: boolean): OldCode[] {
+/** A pi or a turn that reads its settings from this home. */
+function isAgentOf(home: string, { pid, name }: Process): boolean {
+  const isAgent = name === piName || jobKindOf(unitOf(pid)) === 'turn';
+  return isAgent && readProc(pid, 'environ').split('\0').includes(`HOME=${home}`);
+}
+
+/** `agentsHome` is given if that home's roles or pi load files from a target, which leaves no trace in /proc. */
+export function findOldCode({ at, targets }: DeployReceipt, agentsHome: string | undefined): OldCode[] {
   const roots = targets.flatMap(({ path, saved }) => (saved ? [path, saved] : []));
   if (roots.length === 0) return [];
   const processes = listProcesses();
@@ -86,11 +97,10 @@ export function findOldCode({ at, targets }: DeployReceipt, agentsUseIt: boolean
   const found = new Map<string | number, OldCode>();
   for (const each of processes.values()) {
     if (callers.has(each.pid) || each.startedAt > Date.parse(at)) continue;
-    const isAgent = agentsUseIt && (each.name === 'pi' || jobKindOf(unitOf(each.pid)) === 'turn');
-    const files = filesOf(each.pid);
-    if (!files.some((file) => isAgent || roots.some((root) => isWithin(file, root)))) continue;
+    const isAgent = agentsHome !== undefined && isAgentOf(agentsHome, each);
+    if (!isAgent && !filesOf(each.pid).some((file) => roots.some((root) => isWithin(file, root)))) continue;
     const old = describe(each, processes.get(each.parent));
-    const key = old.reload ? old.name : old.pid;
+    const key = old.name === unitOf(each.pid) ? old.name : old.pid;
     if (!found.has(key)) found.set(key, old);
   }
   return [...found.values()];

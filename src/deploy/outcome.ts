@@ -26,6 +26,6 @@ export function outcomeOf(context: Context, receipt: DeployReceipt, already: boo
     receipt: receiptPath(context.paths, receipt.id),
     ...receipt,
     already,
-    oldCode: findOldCode(receipt, isUsedByAgents(context, receipt)),
+    oldCode: findOldCode(receipt, isUsedByAgents(context, receipt) ? context.paths.home : undefined),
   };
 }

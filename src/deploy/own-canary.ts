@@ -5,12 +5,19 @@ import { failed } from '../base/errors.ts';
 import { shellWord } from '../base/text.ts';
 import type { Trial } from './canary.ts';
 import { changesBetween, describeDrift } from './drift.ts';
-import { exists, scan } from './manifest.ts';
+import { scan } from './manifest.ts';
 
 const launcher = 'dist/lull.cjs';
 const extension = 'dist/pi-extension.js';
 
-/** Stands in for pi: loads the extension, opens and closes a session, and prints all that it did beyond registering. */
+/** Compiles every bundle, also those that only a service or a rare command would load. */
+const bundleCheck = `
+const { readdirSync, readFileSync } = require('node:fs');
+for (const name of readdirSync('dist').filter((each) => each.endsWith('.cjs')))
+  new (require('node:vm').Script)(readFileSync('dist/' + name, 'utf8'), { filename: name });
+`;
+
+/** Stands in for an idle pi that could be prompted. It prints all that the extension does beyond registering. */
 const extensionHost = `
 import { Socket } from 'node:net';
 import { pathToFileURL } from 'node:url';
@@ -22,7 +29,11 @@ const recorder = (own) => new Proxy(own, { get: (_, name) => own[name] ?? (() =>
 const { default: load } = await import(pathToFileURL(process.argv[1]));
 await load(recorder({ on: (event, handler) => handlers.push([event, handler]) }));
 const ui = new Proxy({}, { get: () => () => {} });
-const session = recorder({ cwd: process.cwd(), hasUI: false, ui, isIdle: () => true });
+const session = recorder({
+  cwd: process.cwd(), hasUI: true, ui, isIdle: () => true, hasPendingMessages: () => false,
+  model: {}, modelRegistry: { hasConfiguredAuth: () => true },
+  sessionManager: { getSessionId: () => 'canary', getEntries: () => [] },
+});
 for (const type of ['session_start', 'session_shutdown'])
   for (const [event, handler] of handlers) if (event === type) await handler({ type, reason: 'startup' }, session);
 `;
@@ -35,18 +46,17 @@ export function isLull(root: string): boolean {
 export async function ownCanary({ target, home, run }: Trial): Promise<string> {
   const node = (...words: string[]): Promise<string> => run([process.execPath, ...words].map(shellWord).join(' '));
   const lull = (...words: string[]): Promise<string> => node(join(target, launcher), ...words);
+  await node('--eval', bundleCheck);
   const version = (await lull('--version')).trim();
   // The first read creates the throwaway catalog.
   await lull('goal', 'list', '--json');
   const before = [...scan(home)];
 
   await lull('note', 'list', '--json');
-  if (exists(join(target, extension))) {
-    const output = await node('--input-type=module', '--eval', extensionHost, join(target, extension));
-    const acts = JSON.parse(output.trimEnd().split('\n').at(-1) ?? '') as string[];
-    if (acts.length > 0) {
-      throw failed(`The canary failed: as it loaded, ${extension} used ${acts.join(', ')}. Deploy another build.`);
-    }
+  const output = await node('--input-type=module', '--eval', extensionHost, join(target, extension));
+  const acts = JSON.parse(output.trimEnd().split('\n').at(-1) ?? '') as string[];
+  if (acts.length > 0) {
+    throw failed(`The canary failed: as it loaded, ${extension} used ${acts.join(', ')}. Deploy another build.`);
   }
   const changes = changesBetween(before, scan(home));
   if (changes.length > 0) {

@@ -167,6 +167,19 @@ test('a process that runs the old files is listed until it ends, and is left run
   expect((await desk.json('deploy', 'verify', '1')).oldCode).toEqual([]);
 });
 
+test('a service that runs the old files is listed with its restart command, and is not restarted', async () => {
+  const { desk, at, pin, apply } = await openTrees({ manager: true });
+  desk.write('one/serve.sh', 'sleep 600; true');
+  await desk.run('systemd-run', ['--user', '--unit=mine', '--service-type=exec', 'sh', at('one/serve.sh')]);
+  const mainPid = async () => Number((await desk.systemctl('show', '-P', 'MainPID', 'mine.service')).stdout);
+  const pid = await mainPid();
+  await pin('new', 'one');
+  expect((await apply()).oldCode).toEqual([
+    { name: 'mine.service', pid, reload: 'systemctl --user restart mine.service' },
+  ]);
+  expect(await mainPid()).toBe(pid);
+});
+
 test('pruning leaves the newest saved trees, the edited ones and every receipt', async () => {
   const { desk, pin, apply } = await openTrees();
   const saved = [];

@@ -1,4 +1,5 @@
-import { chmodSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { once } from 'node:events';
+import { chmodSync, existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { applyDeployment, listDeployments, pinDeployment, rollbackDeployment } from '../../src/deploy/deploy.ts';
@@ -7,6 +8,12 @@ import { expectExit, oldFiles, openTrees, snapshot, spares, writeTree } from './
 
 const targets = ['one', 'two', 'three'];
 const slow = { timeout: 600_000 };
+
+/** Leaves every target swapped, with no receipt. */
+function killInCanary(desk) {
+  const args = [lullScript, 'deploy', 'apply', 'pin.json', '--canary', 'kill -KILL $PPID'];
+  return desk.run(process.execPath, args, { env: { TMPDIR: desk.root } });
+}
 
 /** Two targets that exist and one that does not, which `reset` puts back and pins. */
 async function openFaults() {
@@ -78,15 +85,16 @@ test('a kill at each step of a rollback leaves whole trees, and running it again
 
 test('a kill at each step of the repair after a kill still ends with all old', slow, async () => {
   const { desk, at, look, allOld, expectWhole, atEachStep } = await openFaults();
-  const killedByCanary = () =>
-    desk.run(process.execPath, [lullScript, 'deploy', 'apply', 'pin.json', '--canary', 'kill -KILL $PPID'], {
-      env: { TMPDIR: desk.root },
-    });
-  const steps = await atEachStep('kill', ['prune'], killedByCanary, async () => {
-    expectWhole();
-    await pinDeployment(desk.context, { source: at('new'), targets: [at('one')], out: at('other.json') });
-    expect([look(...targets), spares(desk)]).toEqual([allOld, []]);
-  });
+  const steps = await atEachStep(
+    'kill',
+    ['prune'],
+    () => killInCanary(desk),
+    async () => {
+      expectWhole();
+      await pinDeployment(desk.context, { source: at('new'), targets: [at('one')], out: at('other.json') });
+      expect([look(...targets), spares(desk)]).toEqual([allOld, []]);
+    },
+  );
   expect(steps).toBeGreaterThan(15);
 });
 
@@ -113,7 +121,7 @@ test('an edit to a target at any step of a deployment is never lost', slow, asyn
     () => {},
     ({ exitCode, stderr }) => {
       exitCodes.add(exitCode);
-      const place = /kept at (.*)\.$/m.exec(stderr)?.[1] ?? at('one');
+      const place = /kept at (\S*)\. /.exec(stderr)?.[1] ?? at('one');
       expect(readFileSync(join(place, 'mine.txt'), 'utf8')).toBe('my work\n');
       if (exitCode === 0) expect(look('two', 'three')).toEqual(allNew.slice(1));
       else expect(targets.map((name) => desk.read(`${name}/index.js`))).toEqual(['old\n', 'old\n', undefined]);
@@ -126,14 +134,38 @@ test('an edit made after a kill is kept, and the next command says where', async
   const { desk, look, pin } = await openTrees();
   const before = look('one');
   await pin('new', 'one');
-  await desk.run(process.execPath, [lullScript, 'deploy', 'apply', 'pin.json', '--canary', 'kill -KILL $PPID'], {
-    env: { TMPDIR: desk.root },
-  });
+  await killInCanary(desk);
   desk.write('one/mine.txt', 'my work');
   const [edited] = look('one');
   const result = await desk.lull('deploy', 'apply', 'pin.json');
   expectExit(result, 1, 'cut short', `kept at ${spares(desk)[0]}`);
   expect([look('one'), spares(desk).map(snapshot)]).toEqual([before, [edited]]);
+});
+
+test('a target whose saved tree was removed after a kill is not left empty', async () => {
+  const { desk, look, pin } = await openTrees();
+  const [two] = look('two');
+  await pin('new', 'one', 'two');
+  await killInCanary(desk);
+  const savedOne = spares(desk).find((path) => !existsSync(join(path, 'own.js')));
+  rmSync(savedOne, { recursive: true });
+  expectExit(await desk.lull('deploy', 'apply', 'pin.json'), 1, 'one keeps the new files', 'Every other target');
+  expect(look('one', 'two')).toEqual([...look('new'), two]);
+});
+
+test('a swap that outlives a killed lull is waited for, and undone', async () => {
+  const { desk, at, look, pin } = await openTrees();
+  const before = look('one', 'two');
+  await pin('new', 'one', 'two');
+  const late = `case $2 in *ARGV*) kill -KILL $PPID; until [ -e '${at('go')}' ] || [ ! -d '${desk.home}' ]; do sleep 0.05; done; esac`;
+  desk.write('late/perl', `#!/bin/sh\n${late}\nexec /usr/bin/perl "$@"\n`, 0o755);
+  const env = { PATH: `${at('late')}:${desk.env.PATH}` };
+  await desk.run(process.execPath, [lullScript, 'deploy', 'apply', 'pin.json'], { env });
+  const next = desk.lull('deploy', 'prune');
+  await once(next.stderr, 'data');
+  desk.write('go', '');
+  expectExit(await next, 0, 'Waiting for another deployment', 'has been undone');
+  expect([look('one', 'two'), spares(desk)]).toEqual([before, []]);
 });
 
 /** Runs a script as the owner of a private mount namespace, with `lull` as a function. */

@@ -1,7 +1,8 @@
 import { createHash } from 'node:crypto';
 import { chmodSync, cpSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { copyOfLull, expectExit, oldFiles, openTrees, writeTree } from './support.ts';
+import { stageTree } from '../../src/install/stage.ts';
+import { expectExit, oldFiles, openTrees, writeTree } from './support.ts';
 
 test('a pin holds the SHA-256 and mode of every file, in the candidate and in each target', async () => {
   const { desk, at, pin } = await openTrees();
@@ -52,7 +53,7 @@ test('a role that points at a copy outside the targets is warned of, and no othe
 
 test("pi's settings that point at another copy of lull's extension are warned of", async () => {
   const { desk, at, pin } = await openTrees();
-  copyOfLull(at('candidate'));
+  stageTree(at('candidate'));
   desk.write('installed/dist/pi-extension.js', '// the last lull_goal_report\n');
   desk.write('stray.js', '// an early lull_goal_report\n');
   const extensions = ['~/installed/dist/pi-extension.js', '~/stray.js'];

@@ -1,8 +1,7 @@
 // Trees on a desk with no manager, and an independent way to look at them.
-import { cpSync, existsSync, lstatSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
+import { existsSync, lstatSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { packageRoot } from '../../src/self.ts';
 import { openDesk } from '../support/desk.ts';
 
 export function writeTree(desk, name, files) {
@@ -48,19 +47,4 @@ export function spares(desk) {
 export function expectExit({ exitCode, stderr }, code, ...words) {
   expect(exitCode, stderr).toBe(code);
   for (const word of words) expect(stderr).toContain(word);
-}
-
-/** The built lull as a package of its own, with only the modules that its bundles leave out. */
-export function copyOfLull(folder) {
-  const modules = [
-    'better-sqlite3/package.json',
-    'better-sqlite3/lib',
-    'better-sqlite3/build/Release/better_sqlite3.node',
-    'bindings',
-    'file-uri-to-path',
-  ];
-  for (const name of ['package.json', 'dist', 'units', ...modules.map((each) => `node_modules/${each}`)]) {
-    cpSync(join(packageRoot, name), join(folder, name), { recursive: true });
-  }
-  return folder;
 }

@@ -1,7 +1,7 @@
 import { formatCount, plural } from '../../base/text.ts';
 import type { PinResult, Verification } from '../../deploy/deploy.ts';
 import { describeDrift } from '../../deploy/drift.ts';
-import type { OldCode } from '../../deploy/old-code.ts';
+import { type OldCode, piReload } from '../../deploy/old-code.ts';
 import type { Deployment } from '../../deploy/outcome.ts';
 import type { Pruned } from '../../deploy/prune.ts';
 import type { DeployReceipt } from '../../deploy/receipts.ts';
@@ -32,7 +32,8 @@ function renderOldCode(oldCode: readonly OldCode[]): string | false {
   const commands = new Set(oldCode.map(({ reload }) => reload));
   const groups = [...commands].map((command) => {
     const rows = oldCode.filter(({ reload }) => reload === command).map(({ name, pid }) => [name, `pid ${pid}`]);
-    const advice = command ? `Reload when it suits you: ${command}` : 'Restart these when it suits you.';
+    const how = command === piReload ? `type ${command} in pi` : command;
+    const advice = how ? `Reload when it suits you: ${how}` : 'Restart these when it suits you.';
     return lines(table(rows, '  '), `    ${advice}`);
   });
   return groups.length > 0 && lines(paint('yellow', 'Still running the old files:'), ...groups);
