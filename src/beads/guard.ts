@@ -55,7 +55,7 @@ export async function guardRepository(folder: string, options: GuardOptions = {}
   const arrival = (since !== undefined && (await arrivalSince(path, since))) || null;
   const hook = install && (await installHook(path));
   const changed = [...(install ? await installRule(path) : []), ...(hook ? [hook] : [])];
-  const env = indexFile ? { GIT_INDEX_FILE: resolve(folder, indexFile) } : {};
+  const env: Record<string, string> = indexFile ? { GIT_INDEX_FILE: resolve(folder, indexFile) } : {};
   const listed = await git(path, ['ls-files', '-z', '--', metadataPathspec], { env });
   const files = [...new Set(listed.split('\0').filter(Boolean))];
   return { path, ok: files.length === 0 && !arrival, files, arrival, changed };
