@@ -2,14 +2,16 @@
 import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { Script } from 'node:vm';
 
-/** A digest of the bundles. V8 checks only a source's length, so the cache's name must carry the rest. */
-declare const BUILD_ID: string;
+/** The names that programs.ts exports. */
+declare const PROGRAMS: string[];
 
-const [first = '', second = ''] = process.argv.slice(2);
-const command = (first === 'internal' ? second : first).replace(/[^a-z-]/g, '').slice(0, 24);
-const filename = `${import.meta.dirname}/${first === 'internal' && second === 'job' ? 'job' : 'cli'}.cjs`;
+const [first = '', second = ''] = process.argv.slice(2).filter((word) => word !== '--json');
+const command = (first === 'internal' ? `${first}-${second}` : first).replace(/[^a-z-]/g, '').slice(0, 24);
+const filename = `${import.meta.dirname}/${PROGRAMS.includes(command) ? command : 'cli'}.cjs`;
+const bundle = readFileSync(filename, 'utf8');
 const cacheDir = `${process.env.XDG_RUNTIME_DIR}/lull/code-cache`;
-const cacheFile = `${cacheDir}/${BUILD_ID}-${process.version}-${command}`;
+// V8 checks only a source's length. The digest comes from the bundle itself, as an upgrade may have swapped it just now.
+const cacheFile = `${cacheDir}/${bundle.slice(2, 18)}-${process.version}-${command}`;
 
 /** The cache only saves time, so a missing, read-only or full runtime folder is no error. */
 function withCache<T>(use: () => T): T | undefined {
@@ -21,8 +23,7 @@ function withCache<T>(use: () => T): T | undefined {
 }
 
 const cachedData = withCache(() => readFileSync(cacheFile));
-const source = `(function(require,module,__filename,__dirname){${readFileSync(filename, 'utf8')}\n})`;
-const script = new Script(source, { filename, cachedData });
+const script = new Script(`(function(require,__filename,__dirname){${bundle}\n})`, { filename, cachedData });
 
 function saveCache(): void {
   withCache(() => {
@@ -32,6 +33,8 @@ function saveCache(): void {
   });
 }
 
-// Saved after the work, when every function that the command needs has been compiled. Services never exit, and say when.
-if (!cachedData || script.cachedDataRejected) process.once('exit', saveCache).once('lull:ready' as 'exit', saveCache);
-script.runInThisContext()(require, {}, filename, import.meta.dirname);
+// A cache holds only the functions that have run, and a first run may have taken a rare path. Now and then one adds to it.
+const isStale = !cachedData || script.cachedDataRejected || Math.random() < 1 / 16;
+// Services never exit, and say when.
+if (isStale) process.once('exit', saveCache).once('lull:ready' as 'exit', saveCache);
+script.runInThisContext()(require, filename, import.meta.dirname);

@@ -2,7 +2,7 @@
 import { createInterface } from 'node:readline';
 import type { Readable } from 'node:stream';
 import type { TableMetadata } from 'kysely';
-import { z } from 'zod';
+import * as z from 'zod/mini';
 import { badUsage, codeOf, type LullError, messageOf, refused } from '../base/errors.ts';
 import { oneLine } from '../base/text.ts';
 import type { Context } from '../context.ts';

@@ -35,7 +35,8 @@ class Reader {
     return configError(this.#paths.config, line, `${titleOf(section)}${key ? ` ${key}` : ''}: ${problem}`);
   }
 
-  values<T extends z.ZodMiniObject>(schema: T, section: Section): z.output<T> {
+  values<T extends z.ZodMiniObject>(build: () => T, section: Section): z.output<T> {
+    const schema = build();
     const known = Object.keys(schema.shape);
     for (const key of section.entries.keys()) {
       if (!known.includes(key)) throw this.error(section, key, `unknown key. ${didYouMean(key, known)}`);
@@ -50,9 +51,9 @@ class Reader {
     throw this.error(section, key, `this key is required. Add a line "${key} = …".${optOut}`);
   }
 
-  single<K extends keyof typeof singleSections>(kind: K): Partial<z.output<(typeof singleSections)[K]>> {
+  single<K extends keyof typeof singleSections>(kind: K): Partial<z.output<ReturnType<(typeof singleSections)[K]>>> {
     const section = this.sections.find((each) => each.kind === kind && each.name === undefined);
-    return section ? this.values(singleSections[kind], section) : {};
+    return section ? this.values(singleSections[kind] as () => ReturnType<(typeof singleSections)[K]>, section) : {};
   }
 
   named<T>(kind: string, read: (name: string, section: Section) => T): Map<string, T> {

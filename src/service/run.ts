@@ -5,15 +5,6 @@ import { type LogName, openLog } from './log.ts';
 import { type Look, Loop } from './loop.ts';
 import type { Service } from './service.ts';
 
-const services: Record<LogName, () => Promise<Service>> = {
-  esps: async () => (await import('../esps/service.ts')).esps,
-  broker: async () => (await import('../broker/service.ts')).broker,
-  dispatcher: async () => (await import('../dispatcher/service.ts')).dispatcher,
-  refinery: async () => (await import('../refinery/service.ts')).refinery,
-  'seat-keeper': async () => (await import('../seat-keeper/service.ts')).seatKeeper,
-  'idle-watch': async () => (await import('../idle/watch.ts')).idleWatch,
-};
-
 /** Node cannot write to systemd's datagram socket itself. */
 async function announceReady(context: Context): Promise<void> {
   const { NOTIFY_SOCKET } = context.env;
@@ -27,10 +18,9 @@ async function announceReady(context: Context): Promise<void> {
 }
 
 /** The main function of a built-in service. It never returns. */
-export async function runService(context: Context, name: LogName): Promise<never> {
+export async function runService(context: Context, name: LogName, service: Service): Promise<never> {
   const config = context.config();
   const log = await openLog(context.paths, name);
-  const service = await services[name]();
   let lastError = '';
   const logError = (error: unknown): void => {
     if (messageOf(error) !== lastError) log('error', messageOf(error));

@@ -6,6 +6,25 @@ import { registerInstall } from './install.ts';
 
 const menuActions: MenuAction[] = ['start', 'status', 'stop', 'drain', 'force', 'role'];
 
+export const registerLaunch: Register = (program, context) => {
+  program
+    .command('launch')
+    .description("run a command as an app of its own, outside the factory, with the desk's identity")
+    .argument('[command...]')
+    .option('--terminal', 'in a new terminal window')
+    .option('--role <name>', "in place of a command: that role's agent, in a terminal, for you to work with")
+    .passThroughOptions()
+    .action(async (argv: string[], { terminal, role }: { terminal?: boolean; role?: string }) => {
+      if (argv.length > 0 === (role !== undefined))
+        throw badUsage('Give either a command, as in "lull launch -- foot", or --role NAME.');
+      const launched =
+        role === undefined
+          ? await (await import('../../desk/launch.ts')).launch(context, argv, { terminal })
+          : await (await import('../../desk/menu.ts')).launchRole(context, role);
+      print(launched, ({ unit }) => unit);
+    });
+};
+
 export const registerDesk: Register = (program, context) => {
   registerInstall(program, context);
 
@@ -42,20 +61,5 @@ export const registerDesk: Register = (program, context) => {
       print(await (await import('../../desk/menu.ts')).runMenuAction(context, action, role), () => ''),
     );
 
-  program
-    .command('launch')
-    .description("run a command as an app of its own, outside the factory, with the desk's identity")
-    .argument('[command...]')
-    .option('--terminal', 'in a new terminal window')
-    .option('--role <name>', "in place of a command: that role's agent, in a terminal, for you to work with")
-    .passThroughOptions()
-    .action(async (argv: string[], { terminal, role }: { terminal?: boolean; role?: string }) => {
-      if (argv.length > 0 === (role !== undefined))
-        throw badUsage('Give either a command, as in "lull launch -- foot", or --role NAME.');
-      const launched =
-        role === undefined
-          ? await (await import('../../desk/launch.ts')).launch(context, argv, { terminal })
-          : await (await import('../../desk/menu.ts')).launchRole(context, role);
-      print(launched, ({ unit }) => unit);
-    });
+  registerLaunch(program, context);
 };

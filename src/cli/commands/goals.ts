@@ -6,7 +6,7 @@ import { print, type Register } from '../command.ts';
 import { durationArgument, textOrStdin } from '../input.ts';
 import { renderGoalDetails, renderGoals, stateOf } from '../render/goals.ts';
 
-function registerReport(program: Command, context: Context): void {
+export function registerReport(program: Command, context: Context): void {
   const send = async (given: Report): Promise<void> => {
     const goal = await (await import('../../goals/report.ts')).report(context, given);
     print(goal, (accepted) => `Accepted. The goal is ${stateOf(accepted)}. End your turn now.`);
