@@ -5,8 +5,8 @@ import { allCommands } from './cli/commands/all.ts';
 import { registerLaunch } from './cli/commands/desk.ts';
 import { registerReport } from './cli/commands/goals.ts';
 import { registerStart, registerStatus, registerStop } from './cli/commands/lifecycle.ts';
-import { runCommands } from './cli/program.ts';
 import { runProcess } from './cli/process.ts';
+import { runCommands } from './cli/program.ts';
 import { dispatcher } from './dispatcher/service.ts';
 import { esps } from './esps/service.ts';
 import { idleWatch } from './idle/watch.ts';
@@ -36,13 +36,13 @@ const seatKeeperService: Program = () => runProcess((context) => runService(cont
 const watchService: Program = () => runProcess((context) => runService(context, 'idle-watch', idleWatch));
 
 export {
-  open as 'internal-open',
-  close as 'internal-close',
-  mend as 'internal-mend',
-  job as 'internal-job',
-  espsService as 'internal-esps',
   brokerService as 'internal-broker',
+  close as 'internal-close',
   dispatcherService as 'internal-dispatcher',
+  espsService as 'internal-esps',
+  job as 'internal-job',
+  mend as 'internal-mend',
+  open as 'internal-open',
   refineryService as 'internal-refinery',
   seatKeeperService as 'internal-seat-keeper',
   watchService as 'internal-idle-watch',

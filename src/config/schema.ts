@@ -40,19 +40,22 @@ const timeLimit = (): Value<number> => value(`${durationHint}, above zero`, (tex
 const text = (): Value<string> => matching('text, with any comment on a line of its own', /^(?!.*\s[;#])[^\p{Cc}]+$/u);
 const word = (): Value<string> => matching('one word, with any comment on a line of its own', /^[^\s-]\S*$/);
 const postgresUrl = (): Value<string> => matching('a postgres:// URL', /^postgres(ql)?:\/\/\S*$/i);
-const shellLine = (): Value<string> => matching(
-  'a shell line, with no quotes around the whole of it and no backslash at its end',
-  /^(?!#|"[^"/.$][^"]*\s[^"]*"$|'[^'/.][^']*\s[^']*'$)(?!.*\s\\$).+$/s,
-);
-const dollars = (): Value<number> => value('an amount in dollars, such as 50 or 7.50', (amount) =>
-  /^\d+(\.\d+)?$/.test(amount) ? Number(amount) : undefined,
-);
+const shellLine = (): Value<string> =>
+  matching(
+    'a shell line, with no quotes around the whole of it and no backslash at its end',
+    /^(?!#|"[^"/.$][^"]*\s[^"]*"$|'[^'/.][^']*\s[^']*'$)(?!.*\s\\$).+$/s,
+  );
+const dollars = (): Value<number> =>
+  value('an amount in dollars, such as 50 or 7.50', (amount) =>
+    /^\d+(\.\d+)?$/.test(amount) ? Number(amount) : undefined,
+  );
 
 /** Sections that stand once, as `[idle]`. */
 export const singleSections = {
   idle: () => z.object({ grace: z.optional(duration()), poll: z.optional(timeLimit()) }),
   stop: () => z.object({ timeout: z.optional(timeLimit()), purge: z.optional(shellLine()) }),
-  budget: () => z.object({ prompts: z.optional(wholeNumber(0)), tokens: z.optional(wholeNumber(0)), cost: z.optional(dollars()) }),
+  budget: () =>
+    z.object({ prompts: z.optional(wholeNumber(0)), tokens: z.optional(wholeNumber(0)), cost: z.optional(dollars()) }),
   mail: () => z.object({ retention: z.optional(timeLimit()), limit: z.optional(wholeNumber(1)) }),
   catalog: () => z.object({ url: z.optional(postgresUrl()), lease: z.optional(timeLimit()) }),
   desk: () => z.object({ name: z.optional(text()), actor: z.optional(text()) }),
@@ -60,36 +63,39 @@ export const singleSections = {
 
 /** Sections that carry a name, as `[role.builder]`. */
 export const namedSections = {
-  role: () => z.object({
-    adapter: z.optional(oneOf(adapterNames)),
-    command: z.optional(shellLine()),
-    seats: z.optional(wholeNumber(0, limits.seatsPerRole)),
-    environment_file: z.optional(text()),
-    model: z.optional(word()),
-    args: z.optional(matching('shell words', /./)),
-    allow: z.optional(matching('commands, separated by commas', /./)),
-    instructions: z.optional(text()),
-    turn_timeout: z.optional(timeLimit()),
-    turn_tokens: z.optional(wholeNumber(1)),
-    goal_turns: z.optional(wholeNumber(1)),
-    max_wait: z.optional(timeLimit()),
-  }),
-  tool: () => z.object({
-    path: text(),
-    branch: z.optional(word()),
-    setup: z.optional(shellLine()),
-    gate: shellLine(),
-    role: z.optional(word()),
-    tracker: z.optional(oneOf(['local', 'beads'] as const)),
-    gate_timeout: z.optional(timeLimit()),
-    remote: z.optional(matching("a remote's name, URL or path", /^(?!-|.*\s[;#]).+$/)),
-    beads_environment_file: z.optional(text()),
-  }),
+  role: () =>
+    z.object({
+      adapter: z.optional(oneOf(adapterNames)),
+      command: z.optional(shellLine()),
+      seats: z.optional(wholeNumber(0, limits.seatsPerRole)),
+      environment_file: z.optional(text()),
+      model: z.optional(word()),
+      args: z.optional(matching('shell words', /./)),
+      allow: z.optional(matching('commands, separated by commas', /./)),
+      instructions: z.optional(text()),
+      turn_timeout: z.optional(timeLimit()),
+      turn_tokens: z.optional(wholeNumber(1)),
+      goal_turns: z.optional(wholeNumber(1)),
+      max_wait: z.optional(timeLimit()),
+    }),
+  tool: () =>
+    z.object({
+      path: text(),
+      branch: z.optional(word()),
+      setup: z.optional(shellLine()),
+      gate: shellLine(),
+      role: z.optional(word()),
+      tracker: z.optional(oneOf(['local', 'beads'] as const)),
+      gate_timeout: z.optional(timeLimit()),
+      remote: z.optional(matching("a remote's name, URL or path", /^(?!-|.*\s[;#]).+$/)),
+      beads_environment_file: z.optional(text()),
+    }),
   service: () => z.object({ command: shellLine(), probe: word() }),
-  probe: () => z.object({
-    command: z.optional(shellLine()),
-    url: z.optional(postgresUrl()),
-    query: z.optional(matching('an SQL query', /./)),
-    timeout: z.optional(timeLimit()),
-  }),
+  probe: () =>
+    z.object({
+      command: z.optional(shellLine()),
+      url: z.optional(postgresUrl()),
+      query: z.optional(matching('an SQL query', /./)),
+      timeout: z.optional(timeLimit()),
+    }),
 };

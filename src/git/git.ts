@@ -1,4 +1,3 @@
-import { execa } from 'execa';
 import { failed } from '../base/errors.ts';
 import { withoutPasswords } from '../base/text.ts';
 
@@ -27,6 +26,8 @@ export async function tryGit(folder: string, args: readonly string[], options: G
   const settings = Object.entries(options.config ?? {}).flatMap(([key, value]) => ['-c', `${key}=${value}`]);
   // Blocked, not ignored: git puts a handler of its own in place of an ignored signal.
   const [file, ...shield] = options.unstoppable ? ['env', '--block-signal=TERM,HUP,PIPE', 'git'] : ['git'];
+  // A quiet service never runs git, and is spared its memory.
+  const { execa } = await import('execa');
   const result = await execa(file, [...shield, '-C', folder, ...settings, ...args], {
     env: { ...repositoryVariables, GIT_TERMINAL_PROMPT: '0', GIT_OPTIONAL_LOCKS: '0', LC_ALL: 'C', ...options.env },
     ...(options.input === undefined ? { stdin: 'ignore' } : { input: options.input }),
