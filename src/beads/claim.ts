@@ -10,7 +10,7 @@ import { backoffMs, timeOf } from './outbox.ts';
 import { isClaimed, noteText, setWaiting, whyNotReady } from './queue.ts';
 import { isUnreachable } from './server.ts';
 import { readSettings } from './settings.ts';
-import { bindOwnClone, hideMetadata } from './stamp.ts';
+import { bindClone, hideMetadata } from './stamp.ts';
 import { type Tracker, withTracker } from './tracker.ts';
 
 type Run = Row<'runs'>;
@@ -100,7 +100,7 @@ export async function bindWorktree(
   try {
     await withTracker(context, tool, async ({ server, facts }) => {
       await hideMetadata(worktree);
-      await bindOwnClone(worktree, server.settings.address, facts.id);
+      await bindClone(worktree, server.settings.address, facts.id);
     });
   } catch (error) {
     return postpone(catalog, run, error);
@@ -114,10 +114,10 @@ export async function bindWorktree(
 /** Finished work does not wait for a server that is down: the clone then gets the identity that it had last. */
 export async function bindRefinery(context: Context, tool: Tool, clone: string): Promise<void> {
   try {
-    await withTracker(context, tool, ({ server, facts }) => bindOwnClone(clone, server.settings.address, facts.id));
+    await withTracker(context, tool, ({ server, facts }) => bindClone(clone, server.settings.address, facts.id));
   } catch (error) {
     const binding = isUnreachable(error) && readSettings(context, tool).binding;
     if (!binding) throw error;
-    await bindOwnClone(clone, binding.address, binding.id);
+    await bindClone(clone, binding.address, binding.id);
   }
 }

@@ -36,8 +36,8 @@ export function timeOf(tx: Db, catalog: Catalog): Promise<number> {
 }
 
 export function isLeased(row: Row<'beads_outbox'>, desk: string, nowMs: number): boolean {
-  const { lease_until, lease_desk, lease_owner: owner } = row;
-  return lease_until > nowMs && (lease_desk !== desk || identityOf(Number.parseInt(owner ?? '', 10)) === owner);
+  const { lease_until, lease_owner: owner } = row;
+  return lease_until > nowMs && (row.desk !== desk || identityOf(Number.parseInt(owner ?? '', 10)) === owner);
 }
 
 /** Soonest first, and then in the order of filing. */
@@ -68,7 +68,7 @@ export async function leaseRow(tx: Db, catalog: Catalog, note: string): Promise<
   const fence = crypto.randomUUID();
   await tx
     .updateTable('beads_outbox')
-    .set({ fence, lease_until: nowMs + leaseMs, lease_desk: catalog.desk, lease_owner: identityOf(process.pid) })
+    .set({ fence, lease_until: nowMs + leaseMs, desk: catalog.desk, lease_owner: identityOf(process.pid) })
     .where('note', '=', note)
     .execute();
   return { note, fence };
@@ -84,7 +84,7 @@ export async function renewLease(tx: Db, catalog: Catalog, lease: Lease): Promis
   if (numUpdatedRows === 0n) throw failed(`The lease on ${lease.note} has passed to another process.`);
 }
 
-export const released = { fence: null, lease_until: 0, lease_desk: null, lease_owner: null } as const;
+export const released = { fence: null, lease_until: 0, desk: null, lease_owner: null } as const;
 
 /** Backs rows off. One that has changed hands since it was read is left alone. */
 export async function recordFailure(

@@ -3,6 +3,7 @@ import type { Catalog } from '../catalog/catalog.ts';
 import { nextNumber } from '../catalog/counters.ts';
 import type { Db, NoteState, Row } from '../catalog/schema.ts';
 import { insertNote } from '../notes/insert.ts';
+import { lockNote } from '../notes/note.ts';
 import { refreshReadiness, setNoteState } from '../notes/state.ts';
 import { noteActivity } from '../session/row.ts';
 import type { Issue, ReadyIssue, Tracker } from './tracker.ts';
@@ -93,14 +94,9 @@ export async function setWaiting(tx: Db, note: string, waiting: string | null): 
 
 /** Locks the note, and says whether it and its link are as they were read. */
 async function isUnchanged(tx: Db, { note, state, version }: Mirror): Promise<boolean> {
-  const now = await tx
-    .updateTable('notes')
-    .set({ id: note })
-    .where('id', '=', note)
-    .returning('state')
-    .executeTakeFirst();
+  const stateNow = await lockNote(tx, note);
   const link = await tx.selectFrom('beads_links').select('version').where('note', '=', note).executeTakeFirst();
-  return now?.state === state && link?.version === version;
+  return stateNow === state && link?.version === version;
 }
 
 async function addMirror(

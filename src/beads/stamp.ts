@@ -17,10 +17,10 @@ import {
 } from './workspace.ts';
 
 /** Keeps what lull and bd write in .beads out of `git add`, with no change to anything that is committed. */
-async function ignoreLocalFiles(folder: string, names: readonly string[]): Promise<void> {
+async function ignoreLocalFiles(folder: string): Promise<void> {
   const rules = beadsFile(folder, '.gitignore');
   if (!existsSync(rules)) await writeText(rules, '*\n');
-  for (const path of names.map((name) => `.beads/${name}`)) {
+  for (const path of [metadataPath, '.beads/dolt-server.port']) {
     if (await isIgnored(folder, path)) continue;
     const file = resolve(folder, await git(folder, ['rev-parse', '--git-path', 'info/exclude']));
     if (!readText(file)?.includes(`**/${path}`)) appendLines(file, `**/${path}`);
@@ -30,22 +30,13 @@ async function ignoreLocalFiles(folder: string, names: readonly string[]): Promi
 /** Points the clone's bd at the server. The metadata file's other keys stay. */
 export async function bindClone(folder: string, address: Address, id: string): Promise<void> {
   refuseIf(redirectProblem(folder));
-  await ignoreLocalFiles(folder, ['metadata.json', 'dolt-server.port']);
+  await ignoreLocalFiles(folder);
   const before = readMetadata(folder) ?? {};
   const server = { dolt_server_host: address.host, dolt_server_user: address.user };
   const named = Object.entries(server).filter(([key]) => key in before);
   const after = { ...before, ...Object.fromEntries(named), ...newMetadata(address, id) };
   if (JSON.stringify(after) !== JSON.stringify(before)) await writeMetadata(folder, after);
   await writeText(portFile(folder), address.port);
-}
-
-/** For lull's own clones, where a setup or a gate may run bd with none of lull's variables. */
-export async function bindOwnClone(folder: string, address: Address, id: string): Promise<void> {
-  await bindClone(folder, address, id);
-  await ignoreLocalFiles(folder, ['.env']);
-  const variables = beadsFile(folder, '.env');
-  // A bd that finds its server gone would start an empty one.
-  if (!existsSync(variables)) await writeText(variables, 'BEADS_DOLT_AUTO_START=0\n');
 }
 
 /** Keeps the change to a metadata file that is tracked out of an agent's `git add -A` and `git commit -a`. */

@@ -20,10 +20,13 @@ export const dispatcher: Service = async (tools) => {
   const stage = async (id: number): Promise<void> => {
     staging.add(id);
     try {
-      const run = await catalog.read((tx) =>
-        tx.selectFrom('runs').selectAll().where('id', '=', id).executeTakeFirstOrThrow(),
-      );
-      if (run.state === 'staging' && !(await stageRun(tools, run))) await sleep(retryMs);
+      // A second dispatcher on this desk would remove the worktree that the first is making.
+      await context.manager.link.exclusively(`org.lull.Staging${id}`, async () => {
+        const run = await catalog.read((tx) =>
+          tx.selectFrom('runs').selectAll().where('id', '=', id).executeTakeFirstOrThrow(),
+        );
+        if (run.state === 'staging' && !(await stageRun(tools, run))) await sleep(retryMs);
+      });
     } catch (error) {
       log('error', messageOf(error));
       await sleep(retryMs);

@@ -5,7 +5,7 @@ import type { Context } from '../context.ts';
 import { noteActivity } from '../session/row.ts';
 import { addDependencies } from './dependencies.ts';
 import { checkPriority } from './file.ts';
-import { noteById } from './note.ts';
+import { lockNote, noteById } from './note.ts';
 import { oweIssue } from './owed.ts';
 import { endRun, openRunOf, setNoteState } from './state.ts';
 import { type ChangedNote, writeNote } from './transact.ts';
@@ -17,8 +17,7 @@ async function changeNote(
 ): Promise<ChangedNote> {
   const catalog = await context.catalog();
   return writeNote(context, async (tx) => {
-    // An update that changes nothing takes the row's lock, against another desk's claim.
-    await tx.updateTable('notes').set({ id }).where('id', '=', id).execute();
+    await lockNote(tx, id);
     await change(tx, await noteById(tx, id));
     await noteActivity(tx, catalog.desk);
     return id;
@@ -39,10 +38,14 @@ export function retryNote(context: Context, id: string): Promise<ChangedNote> {
 }
 
 /** Gives a note up, and so releases the notes behind it. Its worktree and branch stay. */
-export function closeNote(context: Context, id: string): Promise<ChangedNote> {
+export async function closeNote(context: Context, id: string): Promise<ChangedNote> {
+  const catalog = await context.catalog();
   return changeNote(context, id, async (tx, { state }) => {
     if (state === 'merged' || state === 'closed') return;
-    const run = await openRunOf(tx, id);
+    // Another desk's refinery may be taking the run into its gate right now.
+    const seen = await openRunOf(tx, id);
+    if (seen) await catalog.lockDesk(tx, seen.desk);
+    const run = seen && (await openRunOf(tx, id));
     if (run?.state === 'gating' && !run.parked)
       throw refused(`Cannot close ${id}: it is in the gate, and may land. Try again after it.`);
     await (run ? endRun(tx, run, 'abandoned', { state: 'closed' }) : setNoteState(tx, id, 'closed'));

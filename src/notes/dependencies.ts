@@ -1,6 +1,6 @@
 import { refused } from '../base/errors.ts';
 import type { Db } from '../catalog/schema.ts';
-import { noteById } from './note.ts';
+import { lockNote, noteById } from './note.ts';
 import { refreshReadiness } from './state.ts';
 
 async function comesAfter(tx: Db, note: string, earlier: string): Promise<boolean> {
@@ -27,6 +27,8 @@ export async function addDependencies(
   { isNew = false } = {},
 ): Promise<void> {
   for (const earlier of after) {
+    // A desk that finishes it right now must either see this note behind it, or be seen to have finished.
+    await lockNote(tx, earlier);
     await noteById(tx, earlier);
     if (earlier === note || (!isNew && (await comesAfter(tx, earlier, note)))) {
       const why = earlier === note ? 'it would wait for itself' : `${earlier} comes after ${note} already`;

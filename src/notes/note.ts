@@ -39,3 +39,10 @@ export async function noteById(tx: Db, id: string): Promise<Row<'notes'>> {
   if (!note) throw badUsage(`There is no note ${id}. See "lull note list".`);
   return note;
 }
+
+/** Keeps other desks from changing the note until `tx` ends, and returns its state as they left it. */
+export async function lockNote(tx: Db, id: string): Promise<NoteState | undefined> {
+  // An update that changes nothing takes the row's lock on both engines.
+  const row = await tx.updateTable('notes').set({ id }).where('id', '=', id).returning('state').executeTakeFirst();
+  return row?.state;
+}

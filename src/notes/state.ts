@@ -1,6 +1,7 @@
 import { type Db, type NoteState, openRunStates, type Row, type RunState } from '../catalog/schema.ts';
 import { dropGoal } from '../goals/store.ts';
 import { noteActivity } from '../session/row.ts';
+import { lockNote } from './note.ts';
 import { oweIssue } from './owed.ts';
 
 /** Notes in these states hold up no other note. */
@@ -8,7 +9,9 @@ export const finishedStates = ['merged', 'closed'] as const;
 
 /** Makes each of these notes `queued` or `blocked`, as its dependencies and its Beads issue now stand. Other states stay. */
 export async function refreshReadiness(tx: Db, notes: readonly string[]): Promise<void> {
-  for (const id of notes) {
+  for (const id of notes.toSorted()) {
+    // Two desks that finish its last two blockers at once must not each see the other's as unfinished.
+    await lockNote(tx, id);
     const blocker = await tx
       .selectFrom('note_dependencies')
       .innerJoin('notes', 'notes.id', 'after_note')

@@ -31,7 +31,8 @@ export interface BeadsTables {
     lease_until: Generated<number>;
     /** Names the current lease. */
     fence: string | null;
-    lease_desk: string | null;
+    /** The desk that holds the lease. */
+    desk: string | null;
     /** The process that holds the lease. Its own desk need not wait for the lease of one that has died. */
     lease_owner: string | null;
   };
@@ -66,7 +67,7 @@ export const beads: Migration = async (db, engine) => {
       next_at: 'int=0',
       lease_until: 'int=0',
       fence: 'text?',
-      lease_desk: 'text?',
+      desk: 'text?',
       lease_owner: 'text?',
     },
     ['note'],
