@@ -8,13 +8,14 @@ fail() {
   exit "$1"
 }
 
-dry_run='' is_value=''
+dry_run='' uninstall='' is_value=''
 for word; do
   [ -z "$is_value" ] || { is_value='' && continue; }
   case $word in
   --prefix) is_value=yes ;;
   --dry-run) dry_run=yes ;;
-  --prefix=* | --uninstall | --force | --json) ;;
+  --uninstall) uninstall=yes ;;
+  --prefix=* | --force | --json) ;;
   -h | --help)
     cat <<'USAGE'
 Usage: install.sh [--prefix DIR] [--dry-run] [--force] [--uninstall] [--json]
@@ -51,6 +52,8 @@ sqlite_loads() {
 }
 
 if (cd "$root" && needs_build); then
+  installed=$HOME/.local/lib/lull/dist/lull.cjs
+  [ -z "$uninstall" ] || [ ! -f "$installed" ] || exec node "$installed" install-sh "$@"
   [ -z "$dry_run" ] || {
     echo "Would first build the checkout (npm ci, npm run build). Once it is built, a dry run lists each file." >&2
     exit
@@ -59,7 +62,7 @@ if (cd "$root" && needs_build); then
   (cd "$root" && { npm ls --include=dev >/dev/null 2>&1 || npm ci --include=dev; } && npm run --silent build) >&2 ||
     fail 1 'the build failed, and nothing was installed. Compiling SQLite needs python3, make and g++.'
 fi
-if [ -z "$dry_run" ] && [ -d "$root/src" ] && ! (cd "$root" && sqlite_loads); then
+if [ -z "$dry_run$uninstall" ] && [ -d "$root/src" ] && ! (cd "$root" && sqlite_loads); then
   echo 'Compiling SQLite for this Node.' >&2
   (cd "$root" && npm rebuild better-sqlite3) >&2 || fail 1 'SQLite did not compile. It needs python3, make and g++.'
 fi

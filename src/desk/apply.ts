@@ -1,5 +1,4 @@
 import { join } from 'node:path';
-import { messageOf } from '../base/errors.ts';
 import { writeJson } from '../base/files.ts';
 import type { Context } from '../context.ts';
 import { managerConfigHome } from '../install/folders.ts';
@@ -8,7 +7,15 @@ import { daemonCall } from '../systemd/bus.ts';
 import { managerCall } from '../systemd/link.ts';
 import { environmentFileName, environmentFileText } from './environment-file.ts';
 import { assignments, identityNames, identityOf, nameOf, type Variables } from './identity.ts';
-import { deskRecordPath, pastValuesPath, readDeskRecord, readPastValues, retiredValues } from './record.ts';
+import {
+  currentIdentity,
+  deskRecordPath,
+  isCleared,
+  pastValuesPath,
+  readDeskRecord,
+  readPastValues,
+  retiredValues,
+} from './record.ts';
 
 export interface DeskChange {
   variables: Variables;
@@ -90,15 +97,9 @@ export function clearDesk(context: Context): Promise<DeskChange> {
 /** What `lull-desk.service` runs. With a broken lull.ini it asserts what was applied last, and returns why. */
 export function assertDesk(context: Context): Promise<{ problem: string | null }> {
   return withDeskLock(context, async () => {
-    const record = readDeskRecord(context.paths);
-    let variables = record?.variables ?? null;
-    let problem: string | null = null;
-    try {
-      if (record?.variables !== null) variables = identityOf(context.fileConfig());
-    } catch (error) {
-      if (!record) throw error;
-      problem = messageOf(error);
-    }
+    const { variables, problem } = isCleared(context.paths)
+      ? { variables: null, problem: null }
+      : currentIdentity(context);
     const files = await writeIdentity(context, variables, {});
     if (files.some(({ action }) => action === 'written' || action === 'removed')) await context.manager.reload();
     await importIdentity(context, variables ?? {});

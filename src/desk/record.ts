@@ -1,7 +1,9 @@
 import { join } from 'node:path';
+import { messageOf } from '../base/errors.ts';
 import { readJson } from '../base/files.ts';
 import type { Paths } from '../base/paths.ts';
-import { assignments, nameOf, type Variables } from './identity.ts';
+import type { Context } from '../context.ts';
+import { assignments, identityOf, nameOf, type Variables } from './identity.ts';
 
 export interface DeskRecord {
   /** What was applied last; null after `lull desk clear`. */
@@ -16,6 +18,22 @@ export function deskRecordPath(paths: Paths): string {
 
 export function readDeskRecord(paths: Paths): DeskRecord | undefined {
   return readJson<DeskRecord>(deskRecordPath(paths));
+}
+
+/** Whether `lull desk clear` was the last change. */
+export function isCleared(paths: Paths): boolean {
+  return readDeskRecord(paths)?.variables === null;
+}
+
+/** The identity of lull.ini. A typo there must not lock a person out of their terminal, so then it is the last applied. */
+export function currentIdentity(context: Context): { variables: Variables; problem: string | null } {
+  try {
+    return { variables: identityOf(context.fileConfig()), problem: null };
+  } catch (error) {
+    const variables = readDeskRecord(context.paths)?.variables;
+    if (!variables) throw error;
+    return { variables, problem: messageOf(error) };
+  }
 }
 
 /** uwsm can bring back any value that this manager has had, so they are kept for as long as the manager lives. */

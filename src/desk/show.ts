@@ -3,7 +3,7 @@ import type { Context } from '../context.ts';
 import { environmentFilePath } from './apply.ts';
 import { parseEnvironmentFile } from './environment-file.ts';
 import { identityNames, identityOf, nameOf, type Variables } from './identity.ts';
-import { readDeskRecord, retiredValues } from './record.ts';
+import { isCleared, retiredValues } from './record.ts';
 
 export interface DeskView {
   /** The environment.d file. */
@@ -21,7 +21,7 @@ export interface DeskView {
 export async function showDesk(context: Context): Promise<DeskView> {
   const { paths } = context;
   const declared = identityOf(context.fileConfig());
-  const cleared = readDeskRecord(paths)?.variables === null;
+  const cleared = isCleared(paths);
   const wanted = cleared ? {} : declared;
   const [path, environment] = await Promise.all([environmentFilePath(context), context.manager.environment()]);
   const file = parseEnvironmentFile(readText(path) ?? '');

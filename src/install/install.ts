@@ -5,14 +5,15 @@ import { writeJson } from '../base/files.ts';
 import type { Context } from '../context.ts';
 import { importIdentity, withDeskLock, writeIdentity } from '../desk/apply.ts';
 import { identityOf, type Variables } from '../desk/identity.ts';
-import { deskRecordPath, readDeskRecord } from '../desk/record.ts';
+import { deskRecordPath, isCleared } from '../desk/record.ts';
 import { selfCommand } from '../self.ts';
 import { readPhase } from '../session/phase.ts';
+import { commandFile } from './command.ts';
 import { menuEntries } from './entries.ts';
 import { managerConfigHome } from './folders.ts';
 import { type FileChange, type SyncOptions, syncFiles } from './managed-files.ts';
 import { installRecordPath, readInstallRecord } from './record.ts';
-import { loginHookFiles, shimFile, unitFiles } from './units.ts';
+import { loginHookFiles, unitFiles } from './units.ts';
 
 export interface InstallOptions extends SyncOptions {
   /** The lull.cjs that the files run. Default: this one. */
@@ -50,12 +51,12 @@ export async function install(context: Context, options: InstallOptions = {}): P
   const { paths } = context;
   const command = [selfCommand[0], options.script ?? selfCommand[1]] as const;
   const config = context.fileConfig();
-  const identity = readDeskRecord(paths)?.variables === null ? null : identityOf(config);
+  const identity = isCleared(paths) ? null : identityOf(config);
   const folder = join(await managerConfigHome(context), 'systemd/user');
   const files = [
     ...unitFiles(paths, folder, command),
     ...loginHookFiles(folder),
-    shimFile(paths, command),
+    commandFile(paths.bin, command),
     ...menuEntries(paths, config, command),
   ];
   return changeFiles(context, identity, options, async () => {

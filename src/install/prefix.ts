@@ -6,7 +6,6 @@ import { execa } from 'execa';
 import { badUsage, failed, refused } from '../base/errors.ts';
 import { readJson, writeJson } from '../base/files.ts';
 import type { Paths } from '../base/paths.ts';
-import { shellWord } from '../base/text.ts';
 import type { Context } from '../context.ts';
 import { type Progress, withLock } from '../deploy/journal.ts';
 import type { Deployment } from '../deploy/outcome.ts';
@@ -14,8 +13,9 @@ import { isLull } from '../deploy/own-canary.ts';
 import { isWithin, realPath } from '../deploy/places.ts';
 import { pruneSaved } from '../deploy/prune.ts';
 import { deployTree } from '../deploy/tree.ts';
+import { commandFile } from './command.ts';
 import { install, uninstall } from './install.ts';
-import { type FileChange, type ManagedFile, type SyncOptions, syncFiles } from './managed-files.ts';
+import { type FileChange, type SyncOptions, syncFiles } from './managed-files.ts';
 import { readInstallRecord } from './record.ts';
 import { stageTree } from './stage.ts';
 
@@ -48,16 +48,6 @@ function locate({ paths }: Context, chosen: string | undefined): { prefix: strin
   if (!isEmpty && (existsSync(join(tree, 'src')) || !isLull(tree)))
     throw refused(`${tree} is not an installed copy of lull. Move it away, or choose another --prefix.`);
   return { prefix, tree, all };
-}
-
-function commandFile(prefix: string, script: string): ManagedFile {
-  const text = `#!/bin/sh
-node=${shellWord(process.execPath)}
-# If nvm or mise has removed that Node, "lull doctor" must still run.
-[ -x "$node" ] || node=node
-exec "$node" ${shellWord(script)} "$@"
-`;
-  return { path: join(prefix, 'bin/lull'), text, mode: 0o755 };
 }
 
 async function placeTree(context: Context, target: string, { say }: Progress): Promise<Deployment | undefined> {
@@ -97,7 +87,8 @@ export async function installPrefix(
   const deployment = dryRun ? undefined : await placeTree(context, tree, options);
   const placed: FileChange = { path: tree, action: dryRun || deployment ? 'written' : 'unchanged' };
   const { [prefix]: known = {}, ...others } = all;
-  const { changes, digests } = await syncFiles([commandFile(prefix, script), ...files], known, options);
+  const command = commandFile(join(prefix, 'bin'), [process.execPath, script]);
+  const { changes, digests } = await syncFiles([command, ...files], known, options);
   if (!dryRun) await writeJson(prefixesPath(paths), { ...others, [prefix]: digests });
   const units = dryRun ? preview : await installUnits(context, script, force);
   return { prefix, dryRun, changes: [placed, ...changes, ...units], deployment: deployment ?? null };

@@ -2,7 +2,6 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { failed } from '../base/errors.ts';
 import type { Paths } from '../base/paths.ts';
-import { shellWord } from '../base/text.ts';
 import { packageRoot } from '../self.ts';
 import { execArguments, unitWord } from '../systemd/escape.ts';
 import type { ManagedFile } from './managed-files.ts';
@@ -42,10 +41,4 @@ export function loginHookFiles(folder: string): ManagedFile[] {
     path: join(folder, `${unit}.d`, '60-lull-desk.conf'),
     text: `[Unit]\n${relations.map((relation) => `${relation}=lull-desk.service\n`).join('')}`,
   }));
-}
-
-/** The `lull` that turns and gates find on their `PATH`. */
-export function shimFile(paths: Paths, command: LullWords): ManagedFile {
-  const text = `#!/bin/sh\nexec ${command.map(shellWord).join(' ')} "$@"\n`;
-  return { path: join(paths.bin, 'lull'), text, mode: 0o700 };
 }

@@ -1,3 +1,5 @@
+import { isUtf8 } from 'node:buffer';
+import { readFileSync } from 'node:fs';
 import { Argument } from 'commander';
 import { badUsage } from '../../base/errors.ts';
 import type { MenuAction } from '../../desk/menu.ts';
@@ -5,6 +7,16 @@ import { print, type Register, say } from '../command.ts';
 import { registerInstall } from './install.ts';
 
 const menuActions: MenuAction[] = ['start', 'status', 'stop', 'drain', 'force', 'role'];
+
+function sayIfStale({ problem }: { problem: string | null }): void {
+  if (problem) say(`The identity is the one that was applied last. ${problem}`);
+}
+
+/** Node has put U+FFFD in place of any bytes that are not UTF-8, so the app would get another file's name. */
+function refuseMangled(argv: string[]): void {
+  if (argv.some((word) => word.includes('\ufffd')) && !isUtf8(readFileSync('/proc/self/cmdline')))
+    throw badUsage('Cannot launch: the command is not UTF-8, which systemd needs. Rename the file, or use a script.');
+}
 
 export const registerLaunch: Register = (program, context) => {
   program
@@ -17,10 +29,12 @@ export const registerLaunch: Register = (program, context) => {
     .action(async (argv: string[], { terminal, role }: { terminal?: boolean; role?: string }) => {
       if (argv.length > 0 === (role !== undefined))
         throw badUsage('Give either a command, as in "lull launch -- foot", or --role NAME.');
+      refuseMangled(argv);
       const launched =
         role === undefined
           ? await (await import('../../desk/launch.ts')).launch(context, argv, { terminal })
           : await (await import('../../desk/menu.ts')).launchRole(context, role);
+      sayIfStale(launched);
       print(launched, ({ unit }) => unit);
     });
 };
@@ -50,7 +64,7 @@ export const registerDesk: Register = (program, context) => {
     });
   desk.command('login', { hidden: true }).action(async () => {
     const result = await (await import('../../desk/apply.ts')).assertDesk(context);
-    if (result.problem) say(`The identity is the one that was applied last. ${result.problem}`);
+    sayIfStale(result);
     print(result, () => '');
   });
   desk
