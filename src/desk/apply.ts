@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { writeJson } from '../base/files.ts';
 import type { Context } from '../context.ts';
 import { managerConfigHome } from '../install/folders.ts';
-import { type FileChange, type SyncOptions, syncFiles } from '../install/managed-files.ts';
+import { type FileChange, isChanged, type SyncOptions, syncFiles } from '../install/managed-files.ts';
 import { daemonCall } from '../systemd/bus.ts';
 import { managerCall } from '../systemd/link.ts';
 import { environmentFileName, environmentFileText } from './environment-file.ts';
@@ -47,10 +47,13 @@ export async function writeIdentity(
 
 /**
  * Makes the running manager and D-Bus activation agree with the variables, and returns the names that it took out.
- * The manager must have been reloaded since the file changed: nothing else removes a value that came from environment.d.
+ * It needs `reload` if the file has changed: nothing else removes a value that came from environment.d.
  */
-export async function importIdentity({ paths, manager }: Context, variables: Variables): Promise<string[]> {
-  const unset = (names: string[]): Promise<unknown> => manager.link.call(managerCall('UnsetEnvironment', 'as', names));
+export async function importIdentity(
+  { paths, manager }: Context,
+  variables: Variables,
+  reload = true,
+): Promise<string[]> {
   const retired = retiredValues(paths, variables);
   const before = await manager.environment();
   // A name that someone else has set since is theirs.
@@ -59,14 +62,15 @@ export async function importIdentity({ paths, manager }: Context, variables: Var
       !Object.hasOwn(variables, name) &&
       (identityNames.includes(name) || !before[name] || retired.includes(`${name}=${before[name]}`)),
   );
-  await unset(removed);
+  if (reload) await manager.reload();
+  await manager.link.call(managerCall('UnsetEnvironment', 'as', removed));
   // Activation can forget nothing, so it gets an empty value, or that of another file in environment.d.
   const left = await manager.environment();
   const activation = { ...Object.fromEntries(removed.map((name) => [name, left[name] ?? ''])), ...variables };
   await manager.link.call(daemonCall('UpdateActivationEnvironment', 'a{ss}', activation));
   // The bus has passed those on to the manager, the empty ones too.
   await manager.link.call(managerCall('UnsetAndSetEnvironment', 'asas', removed, assignments(variables)));
-  return removed;
+  return removed.filter((name) => before[name]);
 }
 
 /** Two changes at once could leave the file with one's values and the manager with the other's. */
@@ -76,11 +80,9 @@ export function withDeskLock<T>({ manager }: Context, work: () => Promise<T>): P
 
 function setIdentity(context: Context, variables: Variables | null): Promise<DeskChange> {
   return withDeskLock(context, async () => {
-    const before = await context.manager.environment();
     const files = await writeIdentity(context, variables, { force: true });
-    await context.manager.reload();
     const removed = await importIdentity(context, variables ?? {});
-    return { variables: variables ?? {}, removed: removed.filter((name) => before[name]), files };
+    return { variables: variables ?? {}, removed, files };
   });
 }
 
@@ -101,8 +103,7 @@ export function assertDesk(context: Context): Promise<{ problem: string | null }
       ? { variables: null, problem: null }
       : currentIdentity(context);
     const files = await writeIdentity(context, variables, {});
-    if (files.some(({ action }) => action === 'written' || action === 'removed')) await context.manager.reload();
-    await importIdentity(context, variables ?? {});
+    await importIdentity(context, variables ?? {}, files.some(isChanged));
     return { problem };
   });
 }

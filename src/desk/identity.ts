@@ -41,7 +41,9 @@ function valueObjection(name: string, value: string): string | undefined {
   )
     return "it looks like a credential, which every program on the desk could read. Move it to a role's environment_file.";
   if (value === '') return 'environment.d cannot hold an empty value. Give it one, or remove the line.';
-  if (isUnfitForSystemd(value)) return 'systemd cannot hold a NUL or a Unicode noncharacter. Remove it from the value.';
+  // The generator prints a tab as \t, and the manager takes that for two characters.
+  if (isUnfitForSystemd(value) || /(?![\x80-\x9f])\p{Cc}/u.test(value))
+    return 'environment.d cannot hold a line break, tab, other control character or Unicode noncharacter. Remove it.';
   if (name === 'PATH' && /\$\{?(PATH|HOME)\b|(^|:)~/.test(value))
     return 'values are not expanded, so the login would find no programs. Write each folder in full.';
   return undefined;

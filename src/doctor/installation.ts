@@ -6,10 +6,11 @@ import { applyDesk, clearDesk } from '../desk/apply.ts';
 import { findProgram } from '../desk/programs.ts';
 import { showDesk } from '../desk/show.ts';
 import { install } from '../install/install.ts';
+import { isChanged } from '../install/managed-files.ts';
 import { readInstallRecord } from '../install/record.ts';
 import { selfCommand } from '../self.ts';
 import { factoryUnits, targetUnit, unitPatterns } from '../systemd/names.ts';
-import { type Finding, ok, orOk, problem, warning } from './finding.ts';
+import { type Finding, type Level, ok, orOk, problem, warning } from './finding.ts';
 
 const reinstall = 'Run "lull install", or "lull doctor --fix".';
 
@@ -45,10 +46,12 @@ export async function checkFiles(context: Context): Promise<Finding[]> {
   const changes = (await install(context, { dryRun: true })).filter(
     ({ path }) => basename(dirname(path)) !== 'environment.d',
   );
-  const stale = changes.filter(({ action }) => action === 'written' || action === 'removed');
+  const stale = changes.filter(isChanged);
   const names = stale.map(({ path }) => basename(path)).join(', ');
+  // A new role lacks its menu entry until the next install, and works all the same.
+  const level: Level = stale.every(({ path }) => path.endsWith('.desktop')) ? 'warning' : 'problem';
   const findings = [
-    ...(stale.length > 0 ? [problem(`Stale or missing: ${names}.`, reinstall, fix)] : []),
+    ...(stale.length > 0 ? [{ ...problem(`Stale or missing: ${names}.`, reinstall, fix), level }] : []),
     ...changes.filter(({ action }) => action === 'kept').map(({ path }) => editedFinding(path)),
   ];
   return orOk(findings, `${plural(changes.length, 'file')} as this lull writes them`);

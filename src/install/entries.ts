@@ -1,6 +1,8 @@
 import { join } from 'node:path';
+import { badUsage } from '../base/errors.ts';
 import type { Paths } from '../base/paths.ts';
 import type { Config } from '../config/config.ts';
+import { isUnfitForSystemd } from '../desk/identity.ts';
 import type { ManagedFile } from './managed-files.ts';
 import type { LullWords } from './record.ts';
 import { boundVariables } from './units.ts';
@@ -8,7 +10,10 @@ import { boundVariables } from './units.ts';
 const controls: Record<string, string> = { '\\': '\\\\', '\n': '\\n', '\t': '\\t', '\r': '\\r' };
 
 /** The value of `Exec=`: each word is quoted for the launcher, and the whole is escaped again for the key file. */
-export function execValue(words: readonly string[]): string {
+function execValue(words: readonly string[]): string {
+  const unfit = words.find((word) => /(?![\n\t\r])\p{Cc}/u.test(word) || isUnfitForSystemd(word));
+  if (unfit)
+    throw badUsage(`Cannot install: a menu entry cannot hold the control character in ${unfit}. Rename that folder.`);
   return words
     .map((word) => (/^[\w/.-]+$/.test(word) ? word : `"${word.replace(/["`$\\]/g, '\\$&')}"`))
     .join(' ')

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { readText } from '../base/files.ts';
+import { readUserFile } from '../config/user-file.ts';
 
 export interface LikelyGate {
   gate: string;
@@ -34,12 +35,27 @@ const signs: [file: string, gate: string, pattern?: RegExp][] = [
   ['build.zig', 'zig build test'],
 ];
 
+interface Manifest {
+  scripts?: { test?: unknown };
+  dependencies?: object;
+  devDependencies?: object;
+}
+
+function readManifest(folder: string): Manifest | null {
+  try {
+    return JSON.parse(readUserFile(join(folder, 'package.json')) ?? '');
+  } catch {
+    // npm could not run its tests either.
+    return null;
+  }
+}
+
 function nodeGate(folder: string): LikelyGate | undefined {
-  const manifest = readText(join(folder, 'package.json')) ?? '';
+  const { scripts, dependencies, devDependencies } = readManifest(folder) ?? {};
   // "npm init" writes a test script that only fails.
-  if (!/"scripts"[\s\S]*"test"\s*:\s*"(?!echo \\"Error: no test)/.test(manifest)) return undefined;
+  if (typeof scripts?.test !== 'string' || scripts.test.includes('no test specified')) return undefined;
   const [, gate = 'npm test', setup] = nodeLocks.find(([lock]) => existsSync(join(folder, lock))) ?? [];
-  return { gate, setup: setup ?? (/ependencies"/.test(manifest) ? 'npm install --no-package-lock' : undefined) };
+  return { gate, setup: setup ?? ((dependencies ?? devDependencies) && 'npm install --no-package-lock') };
 }
 
 /** How the repository runs its tests, going by the files at its top. It runs nothing. */

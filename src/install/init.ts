@@ -7,8 +7,11 @@ import { readUserFile } from '../config/user-file.ts';
 import type { Context } from '../context.ts';
 import { findProgram } from '../desk/programs.ts';
 import { tryGit } from '../git/git.ts';
+import { selfCommand } from '../self.ts';
 import { sessionEnvironment } from '../session/environment.ts';
 import { likelyGate } from './gate.ts';
+import { install } from './install.ts';
+import { readInstallRecord } from './record.ts';
 
 export interface InitOptions {
   /** In the repository to register. Default: the working folder. */
@@ -24,6 +27,8 @@ export interface Initialised {
   /** Null outside a repository. With no gate found, its section is written as comments. */
   tool: { name: string; path: string; gate: string | null } | null;
   agents: string[];
+  /** The units are there, and run this lull. */
+  installed: boolean;
 }
 
 const opening = `; lull's configuration. Edits take effect at the next "lull start". A comment needs a line of its own.
@@ -77,11 +82,15 @@ function freeToolName(path: string, config: Config): string {
 }
 
 async function toolSection(name: string, path: string, home: string, gate?: string, setup?: string): Promise<string> {
+  if (/\s[;#]|\p{Cc}/u.test(path))
+    throw badUsage(
+      `Cannot register ${path}: lull.ini cannot hold " #", " ;" or a control character in a path. Rename it.`,
+    );
   const branch = await findBranch(path);
   const short = path.startsWith(`${home}/`) ? `~${path.slice(home.length)}` : path;
   const section = [
     `[tool.${name}]`,
-    `path = ${/\s$|\p{Cc}/u.test(short) ? JSON.stringify(short) : short}`,
+    `path = ${/\s$/.test(short) ? JSON.stringify(short) : short}`,
     ...(branch ? ['; where finished work lands; nothing is pushed', `branch = ${branch}`] : []),
     ...(setup ? ['; prepares each worktree', `setup = ${setup}`] : []),
     '; must pass on the merged result before anything lands',
@@ -122,5 +131,8 @@ export async function init(context: Context, options: InitOptions = {}): Promise
     context.parse(text);
     if (!options.dryRun) await writeText(paths.config, text);
   }
-  return { path: paths.config, added, tool, agents };
+  const installed = readInstallRecord(paths)?.command[1] === selfCommand[1];
+  // For the new role's menu entry.
+  if (added && installed && !options.dryRun) await install(context);
+  return { path: paths.config, added, tool, agents, installed };
 }

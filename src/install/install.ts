@@ -34,7 +34,6 @@ async function changeFiles(
   if (options.dryRun || !context.manager.link.exists) return write();
   return withDeskLock(context, async () => {
     const changes = await write();
-    await context.manager.reload();
     await importIdentity(context, identity ?? {});
     return changes;
   });

@@ -24,6 +24,10 @@ export interface SyncOptions {
   force?: boolean;
 }
 
+export function isChanged({ action }: FileChange): boolean {
+  return action === 'written' || action === 'removed';
+}
+
 function digestOf(text: string): string {
   return createHash('sha256').update(text).digest('hex');
 }
@@ -34,8 +38,7 @@ function freeName(path: string, number = 1): string {
   return existsSync(name) ? freeName(path, number + 1) : name;
 }
 
-async function carryOut({ path, action, saved }: FileChange, file: ManagedFile | undefined): Promise<void> {
-  if (action !== 'written' && action !== 'removed') return;
+async function carryOut({ path, saved }: FileChange, file: ManagedFile | undefined): Promise<void> {
   if (saved) copyFileSync(path, saved);
   // Writing would follow the link, to /dev/null for a masked unit.
   if (!file || (saved && lstatSync(path).isSymbolicLink())) rmSync(path);
@@ -59,7 +62,7 @@ export async function syncFiles(
     const edited = found !== undefined && found !== file?.text && digestOf(found) !== known[path];
     const action = edited && !force ? 'kept' : !file ? 'removed' : found === file.text ? 'unchanged' : 'written';
     const change: FileChange = { path, action, ...(edited && force && { saved: freeName(path) }) };
-    if (!dryRun) await carryOut(change, file);
+    if (!dryRun && isChanged(change)) await carryOut(change, file);
     if (action === 'kept') digests[path] = known[path] ?? '';
     else if (file) digests[path] = digestOf(file.text);
     changes.push(change);

@@ -1,11 +1,11 @@
-import { appendFileSync, copyFileSync, cpSync, existsSync, mkdirSync, renameSync, rmSync } from 'node:fs';
+import { appendFileSync, copyFileSync, existsSync, renameSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { stageTree } from '../../src/install/stage.ts';
 import { packageRoot } from '../../src/self.ts';
 import { openDesk } from '../support/desk.ts';
 import { commitAndReport } from '../support/factory.ts';
-import { filesUnder, pick, runMainJob } from './support.ts';
+import { copySources, filesUnder, pick, runMainJob } from './support.ts';
 
 const factory = '[idle]\ngrace = 1s\n[role.builder]\ncommand = my-agent\n[tool.als]\npath = ~/als\ngate = true\n';
 
@@ -101,10 +101,7 @@ test('what would go wrong is refused before any change, and with no manager the 
 
 test('a checkout that was never built is built first', async () => {
   const desk = await openDesk({ manager: false });
-  const checkout = join(desk.root, 'checkout');
-  mkdirSync(checkout);
-  for (const name of ['src', 'scripts', 'units', 'environment.d', 'install.sh', 'package.json', 'tsconfig.json'])
-    cpSync(join(packageRoot, name), join(checkout, name), { recursive: true });
+  const checkout = copySources(desk);
   await desk.run('cp', ['-a', join(packageRoot, 'node_modules'), checkout], { reject: true });
 
   expect((await installSh(desk, checkout, '--dry-run')).stderr).toContain('Would first build');

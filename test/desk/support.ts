@@ -1,6 +1,7 @@
-import { readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
+import { cpSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
+import { packageRoot } from '../../src/self.ts';
 
 export const generator = '/usr/lib/systemd/user-environment-generators/30-systemd-environment-d-generator';
 
@@ -69,4 +70,12 @@ export async function runMainJob(desk, lull, start = () => lull('start')) {
   await expect.poll(receipts, { timeout: 80_000, interval: 500 }).toMatchObject([{ reason: 'idle', mergedCount: 1 }]);
   await desk.untilOff();
   expect(await desk.git(join(desk.home, 'als'), 'show', `main:${note.id}.txt`)).toBe(note.id);
+}
+
+/** What a fresh clone of lull holds, outside the home. */
+export function copySources(desk) {
+  const checkout = join(desk.root, 'checkout');
+  for (const name of readdirSync(packageRoot).filter((each) => !/^(\.git|\.tools|node_modules|dist)$/.test(each)))
+    cpSync(join(packageRoot, name), join(checkout, name), { recursive: true });
+  return checkout;
 }

@@ -39,7 +39,12 @@ export function manPage(program: Command): string {
     '.SH DESCRIPTION',
     roff(`${program.description()}.`),
     roff('Begin with "lull init" in a repository, then "lull install" and "lull start".'),
-    roff('With --json, any command prints one JSON value. Errors and progress go to stderr.'),
+    '.SH OPTIONS',
+    ...terms([
+      ['--json', 'with any command: print one JSON value; errors and progress go to stderr'],
+      ['-h, --help', 'with any command: print its usage'],
+      ['-V, --version', 'print the version'],
+    ]),
     '.SH COMMANDS',
     ...commandPages(program).slice(1).flatMap(section),
     '.SH EXIT STATUS',

@@ -31,11 +31,11 @@ export function renderInstalled({ prefix, dryRun, changes }: PrefixChange, searc
   );
 }
 
-export function renderInit({ path, added, tool, agents }: Initialised, dryRun = false): string {
+export function renderInit({ path, added, tool, agents, installed }: Initialised, dryRun = false): string {
   const next = !tool
     ? 'This is no git repository. Run "lull init" in one to register it.'
     : tool.gate
-      ? `Next: lull install; lull tool ${tool.name} feature-request "…"; lull start`
+      ? `Next: ${installed ? '' : 'lull install; '}lull tool ${tool.name} feature-request "…"; lull start`
       : 'No test command was found, so the repository is not registered. Run "lull init --gate COMMAND" (or --gate none).';
   return lines(
     added ? `${dryRun ? 'Would add' : 'Added'} to ${path}:\n\n${added}` : `${path} needs no change.`,
