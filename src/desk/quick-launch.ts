@@ -1,7 +1,7 @@
 // Starting Node takes longer than all the rest of a launch. So a launch leaves what it worked out in a shell script,
 // with which the `lull` command makes the next one. The script fails, and Node takes over, once any input differs.
 import { renameSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { makePrivateDir, readText } from '../base/files.ts';
 import { shellWord } from '../base/text.ts';
 import type { Context } from '../context.ts';
@@ -26,10 +26,17 @@ function words(list: readonly unknown[]): string {
 export function inputsTest({ env, paths }: Context): string {
   const [, script] = selfCommand;
   const records = [installRecordPath(paths), deskRecordPath(paths), pastValuesPath(paths)];
-  const files = [paths.config, ...records, script, '/proc/sys/kernel/hostname'];
-  const found = `$lull_script${inputNames.map((name) => `|$${name}`).join('')}|$(cat ${words(files)}; echo .)`;
-  const values = [script, ...inputNames.map((name) => env[name]), files.map(readText).join('')];
-  return `[ "${found}" = ${shellWord(`${values.join('|')}.`)} ]`;
+  const files = [paths.config, ...records, '/proc/sys/kernel/hostname'];
+  // The first line of a bundle is its digest.
+  const bundle = join(dirname(script), 'launch.cjs');
+  const found = `$lull_script|$build${inputNames.map((name) => `|$${name}`).join('')}|$(cat ${words(files)}; echo .)`;
+  const values = [
+    script,
+    readText(bundle)?.split('\n', 1),
+    ...inputNames.map((name) => env[name]),
+    files.map(readText).join(''),
+  ];
+  return `read -r build <${shellWord(bundle)} && [ "${found}" = ${shellWord(`${values.join('|')}.`)} ]`;
 }
 
 function scriptText(inputs: string, setting: AppSetting): string {

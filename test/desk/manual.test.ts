@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
+import { LullCommand } from '../../src/cli/command.ts';
+import { allCommands } from '../../src/cli/commands/all.ts';
 import { commandPages } from '../../src/cli/manual/commands.ts';
-import { buildProgram } from '../../src/cli/program.ts';
 import { openDesk } from '../support/desk.ts';
 
 /** Each prints what its shell offers at the end of the line in $LINE, with the script in ~/_lull. */
@@ -40,10 +41,9 @@ test('the man page renders without a warning, and has every command and option',
   const page = desk.write('lull.1', (await desk.lull('man')).stdout);
   const { stdout, stderr } = await desk.run('man', ['--warnings=w', '-l', page], { env: { MANWIDTH: '200' } });
   expect(stderr).toBe('');
-  const terms = commandPages(buildProgram(desk.context)).flatMap(({ path, options }) => [
-    path,
-    ...options.map(({ long }) => long),
-  ]);
+  const program = new LullCommand('lull').enablePositionalOptions();
+  allCommands(program, desk.context);
+  const terms = commandPages(program).flatMap(({ path, options }) => [path, ...options.map(({ long }) => long)]);
   expect(terms.filter((term) => !stdout.includes(term))).toEqual([]);
   expect(stdout).not.toContain('install-sh');
 });

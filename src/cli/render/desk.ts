@@ -7,6 +7,7 @@ import type { Initialised } from '../../install/init.ts';
 import type { FileChange } from '../../install/managed-files.ts';
 import type { PrefixChange } from '../../install/prefix.ts';
 import { lines, paint, table } from '../format.ts';
+import { renderDeployment } from './deploy.ts';
 
 export function renderChanges(changes: FileChange[], dryRun = false): string {
   const shown = changes.filter(({ action }) => action !== 'unchanged');
@@ -21,12 +22,15 @@ export function renderChanges(changes: FileChange[], dryRun = false): string {
   );
 }
 
-export function renderInstalled({ prefix, dryRun, changes }: PrefixChange, searchPath = ''): string {
+export function renderInstalled({ prefix, dryRun, changes, deployment }: PrefixChange, searchPath = ''): string {
   const bin = join(prefix, 'bin');
+  const outcome = deployment?.targets[0]?.before
+    ? renderDeployment(deployment)
+    : 'lull is installed, and nothing was started. Next: "lull init" in a repository, then "lull doctor".';
   const reach = `${bin} is not on PATH. Add to your shell's profile: export PATH=${shellWord(bin)}:"$PATH"`;
   return lines(
     renderChanges(changes, dryRun),
-    !dryRun && '\nlull is installed, and nothing was started. Next: "lull init" in a repository, then "lull doctor".',
+    !dryRun && `\n${outcome}`,
     !dryRun && !searchPath.split(':').includes(bin) && paint('yellow', reach),
   );
 }
