@@ -54,6 +54,8 @@ export async function checkRound(machine, round) {
       'surviving processes': machine.factoryProcesses().map(({ command }) => command),
       'lost notes or commits': await lostWork(machine, notes, round.filed),
       'stops over active work': overWork,
+      // Nothing here ignores SIGTERM.
+      hangs: stops.flatMap(({ units }) => units.filter(({ result }) => result === 'timeout').map(({ name }) => name)),
       revivals: starts.slice(1).map(({ session }) => session),
     },
   };

@@ -19,6 +19,11 @@ const standIns = {
     'fast-xml-builder': `export default class { build() { return '<node/>'; } }`,
     'fast-xml-parser': 'export class XMLParser {}',
   },
+  // No handler can run during a synchronous write, and one that is installed around it swallows a stop's SIGTERM.
+  'write-file-atomic': {
+    'signal-exit': 'exports.onExit = () => () => {};',
+    worker_threads: 'exports.threadId = 0;',
+  },
   // It would search a dozen folders. package.json pins the version, as the addon must match the bundled half.
   'better-sqlite3': { bindings: `module.exports = () => require('better-sqlite3/build/Release/better_sqlite3.node');` },
 };

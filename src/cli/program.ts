@@ -13,6 +13,9 @@ export function runCommands(register: Register): Promise<void> {
       .description(metadata.description)
       .version(metadata.version)
       .option('--json', 'print one JSON value')
+      .configureHelp({
+        subcommandTerm: (command) => `${command.name()} ${command.usage()}`.replace(/ \[(options|command)\]/g, ''),
+      })
       .enablePositionalOptions()
       .exitOverride()
       .hook('preAction', (_, command) => noteJsonOption(command));
