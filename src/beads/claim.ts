@@ -7,11 +7,11 @@ import type { Context } from '../context.ts';
 import { enrolNote, oweIssue } from '../notes/owed.ts';
 import { endRun } from '../notes/state.ts';
 import { backoffMs, timeOf } from './outbox.ts';
-import { isClaimed, noteText, setWaiting, whyNotReady } from './queue.ts';
+import { isClaimed, setWaiting, whyNotReady } from './queue.ts';
 import { isUnreachable } from './server.ts';
 import { readSettings } from './settings.ts';
 import { bindClone, hideMetadata } from './stamp.ts';
-import { type Tracker, withTracker } from './tracker.ts';
+import { type NoteText, type Tracker, withTracker } from './tracker.ts';
 
 type Run = Row<'runs'>;
 
@@ -48,7 +48,7 @@ async function claim(
   link: Row<'beads_links'>,
 ): Promise<string | undefined> {
   const { note, seat } = run;
-  const record = (claimant: string | null, text?: { title: string; body: string }): Promise<unknown> => {
+  const record = (claimant: string | null, text?: NoteText): Promise<unknown> => {
     const change = async (tx: Db): Promise<void> => {
       if (text) await tx.updateTable('notes').set(text).where('id', '=', note).execute();
       await tx.updateTable('beads_links').set({ claimant }).where('note', '=', note).execute();
@@ -59,9 +59,9 @@ async function claim(
   // A claim from before a crash, a stop or a failure still stands, whichever seat goes on with it.
   if (issue && isClaimed(issue, link)) return undefined;
   // bd lets anyone claim an issue that is blocked or closed.
-  const text = issue && (await tracker.ready([issue])).get(issue.id);
-  if (!issue || !text) return whyNotReady(tracker, issue);
-  await record(seat, link.token === null ? noteText(text) : undefined);
+  if (!issue || !(await tracker.ready([issue])).has(issue.id)) return whyNotReady(tracker, issue);
+  // An issue that a person filed may have been edited since it got its note.
+  await record(seat, link.token === null ? (await tracker.texts([issue.id])).get(issue.id) : undefined);
   try {
     await tracker.bd(['update', '--claim', '--', issue.id], { actor: seat });
     return undefined;

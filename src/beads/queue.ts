@@ -6,12 +6,12 @@ import { insertNote } from '../notes/insert.ts';
 import { lockNote } from '../notes/note.ts';
 import { refreshReadiness, setNoteState } from '../notes/state.ts';
 import { noteActivity } from '../session/row.ts';
-import type { Issue, ReadyIssue, Tracker } from './tracker.ts';
+import type { Issue, NoteText, Tracker } from './tracker.ts';
 
 type Mirror = Row<'beads_links'> & { state: NoteState; priority: number; owed: string | null };
 
 export type Change = { issue: string } & (
-  | { kind: 'new'; mirror: Mirror | undefined; facts: Issue; text: ReadyIssue }
+  | { kind: 'new'; mirror: Mirror | undefined; facts: Issue }
   | { kind: 'reopened' | 'closed'; mirror: Mirror }
   | { kind: 'readiness'; mirror: Mirror; waiting: string | null; priority: number }
 );
@@ -50,13 +50,6 @@ export function whyNotReady(tracker: Tracker, issue: Issue | undefined): string 
   return tracker.obstacle(issue) ?? 'is blocked or deferred in Beads';
 }
 
-export function noteText(issue: ReadyIssue): { title: string; body: string } {
-  const parts = { Design: issue.design, 'Acceptance criteria': issue.acceptance_criteria, Notes: issue.notes };
-  const sections = Object.entries(parts).map(([heading, text]) => text && `${heading}:\n${text}`);
-  const body = [issue.description, ...sections].filter(Boolean).join('\n\n');
-  return { title: issue.title.replaceAll('\0', ''), body: body.replaceAll('\0', '') };
-}
-
 /** What the catalog has yet to learn from Beads. */
 export async function readChanges(tracker: Tracker, catalog: Catalog): Promise<Change[]> {
   const handed = (await tracker.handedOver()).map(({ id }) => id);
@@ -68,12 +61,12 @@ export async function readChanges(tracker: Tracker, catalog: Catalog): Promise<C
   const ready = await tracker.ready([...issues.values()]);
 
   return ids.flatMap((issue): Change[] => {
-    const [mirror, facts, text] = [byIssue.get(issue), issues.get(issue), ready.get(issue)];
-    if (!mirror || mirror.state === 'merged') return facts && text ? [{ kind: 'new', issue, mirror, facts, text }] : [];
-    if (mirror.state === 'closed') return text ? [{ kind: 'reopened', issue, mirror }] : [];
+    const [mirror, facts, isReady] = [byIssue.get(issue), issues.get(issue), ready.has(issue)];
+    if (!mirror || mirror.state === 'merged') return facts && isReady ? [{ kind: 'new', issue, mirror, facts }] : [];
+    if (mirror.state === 'closed') return isReady ? [{ kind: 'reopened', issue, mirror }] : [];
     if (!unclaimedStates.includes(mirror.state)) return [];
     if (facts?.status === 'closed') return [{ kind: 'closed', issue, mirror }];
-    const waiting = text || (facts && isClaimed(facts, mirror)) ? null : whyNotReady(tracker, facts);
+    const waiting = isReady || (facts && isClaimed(facts, mirror)) ? null : whyNotReady(tracker, facts);
     const priority = facts?.priority ?? mirror.priority;
     const isCurrent = waiting === mirror.waiting && priority === mirror.priority;
     return isCurrent ? [] : [{ kind: 'readiness', issue, mirror, waiting, priority }];
@@ -102,7 +95,8 @@ async function isUnchanged(tx: Db, { note, state, version }: Mirror): Promise<bo
 async function addMirror(
   tx: Db,
   tool: string,
-  { issue, mirror, facts, text }: Change & { kind: 'new' },
+  { issue, mirror, facts }: Change & { kind: 'new' },
+  text: NoteText,
 ): Promise<void> {
   // A merged note is history: an issue that is opened again is new work.
   if (mirror) await tx.deleteFrom('beads_links').where('note', '=', mirror.note).execute();
@@ -110,13 +104,13 @@ async function addMirror(
   if (await twin.executeTakeFirst()) return;
   const kind = facts.type === 'bug' ? 'bug-report' : 'feature-request';
   const fields = { tool, kind, topic: null, state: 'queued', priority: facts.priority, bead: issue } as const;
-  const note = await insertNote(tx, { ...fields, ...noteText(text) });
+  const note = await insertNote(tx, { ...fields, ...text });
   await tx.insertInto('beads_links').values({ note, tool, issue }).execute();
 }
 
-async function applyChange(tx: Db, tool: string, change: Change): Promise<void> {
+async function applyChange(tx: Db, tool: string, change: Change, text: NoteText | undefined): Promise<void> {
   if (change.mirror && !(await isUnchanged(tx, change.mirror))) return;
-  if (change.kind === 'new') return addMirror(tx, tool, change);
+  if (change.kind === 'new') return text && addMirror(tx, tool, change, text);
   const { note } = change.mirror;
   if (change.kind === 'readiness')
     await tx.updateTable('notes').set({ priority: change.priority }).where('id', '=', note).execute();
@@ -132,10 +126,11 @@ async function applyChange(tx: Db, tool: string, change: Change): Promise<void> 
 export async function syncQueue(tracker: Tracker, catalog: Catalog): Promise<void> {
   const changes = await readChanges(tracker, catalog);
   if (changes.length === 0) return;
+  const texts = await tracker.texts(changes.filter(({ kind }) => kind === 'new').map(({ issue }) => issue));
   await catalog.write(async (tx) => {
     // Taking a number makes desks take turns, so that two cannot each give one issue a note.
     await nextNumber(tx, 'beads:');
-    for (const change of changes) await applyChange(tx, tracker.tool.name, change);
+    for (const change of changes) await applyChange(tx, tracker.tool.name, change, texts.get(change.issue));
     await noteActivity(tx, catalog.desk);
   });
 }

@@ -59,6 +59,11 @@ export class Server {
     return (await this.query<[T]>(sql, values, { rowsAsArray: true })).map(([value]) => value);
   }
 
+  /** A query whose `in (?)` is these ids. An empty list is a syntax error, so it is not sent. */
+  async among<T>(sql: string, ids: readonly string[]): Promise<T[]> {
+    return ids.length === 0 ? [] : this.query<T>(sql, [[...new Set(ids)]]);
+  }
+
   async facts(): Promise<ServerFacts> {
     const tables = (await this.column<string>('show tables')).filter((name) => !name.startsWith('dolt_'));
     const ask = async <T>(table: string, what: string, where = ''): Promise<T | undefined> =>

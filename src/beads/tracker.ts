@@ -1,4 +1,4 @@
-// One tool's issues, on a server whose identity has been checked. Reads are SQL; readiness and writes are bd's.
+// One tool's issues, on a server whose identity has been checked. Reads are SQL, and writes are bd's.
 import * as z from 'zod/mini';
 import { failed } from '../base/errors.ts';
 import { oneLine } from '../base/text.ts';
@@ -6,6 +6,7 @@ import type { Tool } from '../config/config.ts';
 import type { Context } from '../context.ts';
 import { type BdOptions, runBd } from './bd.ts';
 import { bindTool, verifiedIdentity } from './identity.ts';
+import { isPlain, plainReadiness } from './readiness.ts';
 import { type Server, type ServerFacts, withServer } from './server.ts';
 import { newMetadata, readSettings, toolFolder } from './settings.ts';
 import { writeMetadata } from './workspace.ts';
@@ -21,24 +22,28 @@ export interface Issue {
   /** `lull:TOOL:NOTE` for an issue that a lull filed. */
   reference: string;
   labelled: number;
+  plain: number;
 }
 
-const text = z.optional(z.string());
-const readyIssues = z.array(
-  z.object({
-    id: z.string(),
-    title: z.string(),
-    description: text,
-    design: text,
-    acceptance_criteria: text,
-    notes: text,
-  }),
-);
-export type ReadyIssue = z.infer<typeof readyIssues>[number];
+const readyIssues = z.array(z.object({ id: z.string() }));
+
+type IssueText = Record<'id' | 'title' | 'description' | 'design' | 'acceptance_criteria' | 'notes', string>;
+
+export interface NoteText {
+  title: string;
+  body: string;
+}
+
+function noteText(issue: IssueText): NoteText {
+  const parts = { Design: issue.design, 'Acceptance criteria': issue.acceptance_criteria, Notes: issue.notes };
+  const sections = Object.entries(parts).map(([heading, text]) => text && `${heading}:\n${text}`);
+  const body = [issue.description, ...sections].filter(Boolean).join('\n\n');
+  return { title: issue.title.replaceAll('\0', ''), body: body.replaceAll('\0', '') };
+}
 
 const isLabelled = `id in (select issue_id from labels where label = '${queueLabel}')`;
 const selectIssues = `select id, status, issue_type as type, priority, coalesce(assignee, '') as assignee,
-  coalesce(external_ref, '') as reference, ${isLabelled} as labelled from issues`;
+  coalesce(external_ref, '') as reference, ${isLabelled} as labelled, (${isPlain}) as plain from issues`;
 
 export class Tracker {
   readonly context: Context;
@@ -60,8 +65,14 @@ export class Tracker {
   }
 
   /** By exact id, which `bd show` does not offer. */
-  async issues(ids: readonly string[]): Promise<Issue[]> {
-    return ids.length === 0 ? [] : this.server.query<Issue>(`${selectIssues} where id in (?)`, [ids]);
+  issues(ids: readonly string[]): Promise<Issue[]> {
+    return this.server.among<Issue>(`${selectIssues} where id in (?)`, ids);
+  }
+
+  /** What each of these issues asks for, as the text of a note. */
+  async texts(ids: readonly string[]): Promise<Map<string, NoteText>> {
+    const query = 'select id, title, description, design, acceptance_criteria, notes from issues where id in (?)';
+    return new Map((await this.server.among<IssueText>(query, ids)).map((issue) => [issue.id, noteText(issue)]));
   }
 
   /** The open issues that were handed to a lull, oldest first. */
@@ -80,19 +91,23 @@ export class Tracker {
     return Number(labelled) ? undefined : `has lost the label ${queueLabel}`;
   }
 
-  /** Those of these issues that may be worked on now. */
-  async ready(issues: readonly Issue[]): Promise<Map<string, ReadyIssue>> {
-    const wanted = issues.filter((issue) => !this.obstacle(issue));
-    if (wanted.length === 0) return new Map();
-    const filter = wanted.every(({ labelled }) => Number(labelled)) ? [`--label=${queueLabel}`] : [];
+  async #askReady(issues: readonly Issue[]): Promise<Set<string>> {
+    if (issues.length === 0) return new Set();
+    const filter = issues.every(({ labelled }) => Number(labelled)) ? [`--label=${queueLabel}`] : [];
     const answer = await this.bd(['ready', '--json', '--limit=0', ...filter]);
-    const ids = new Set(wanted.map(({ id }) => id));
     try {
-      const listed = readyIssues.parse(JSON.parse(answer));
-      return new Map(listed.filter(({ id }) => ids.has(id)).map((issue) => [issue.id, issue]));
+      return new Set(readyIssues.parse(JSON.parse(answer)).map(({ id }) => id));
     } catch {
       throw failed(`bd ready gave no list of issues, but "${oneLine(answer)}". lull needs bd 0.62.`);
     }
+  }
+
+  /** The ids of those of these issues that may be worked on now. */
+  async ready(issues: readonly Issue[]): Promise<Set<string>> {
+    const wanted = issues.filter((issue) => !this.obstacle(issue));
+    const known = await plainReadiness(this.server, wanted);
+    const listed = await this.#askReady(wanted.filter(({ id }) => !known.has(id)));
+    return new Set(wanted.map(({ id }) => id).filter((id) => known.get(id) ?? listed.has(id)));
   }
 
   /** Records the server at the first contact, and then whenever it changes. */
