@@ -10,6 +10,7 @@ if [ "$name" = bench ]; then
   source test/tools/desk.sh
   [ -x .tools/pm2/node_modules/.bin/pm2 ] || npm install --prefix .tools/pm2 --no-save pm2@7 >&2
 fi
+[ "$name" != beads ] || source test/tools/beads.sh
 # One level below the package's root, where src/self.ts expects a bundle to be.
 node_modules/.bin/esbuild "bench/$name.ts" --bundle --platform=node --format=esm --packages=external \
   --log-level=warning --outfile=".tools/$name.mjs"
