@@ -1,4 +1,5 @@
-// A backup is one JSON array with an element on each line: a header, each table's head and rows, and the count of rows.
+// A backup is one JSON array with an element on each line: a header, each table's head and rows, and a last one to check them by.
+import { createHash } from 'node:crypto';
 import { createWriteStream, existsSync, renameSync, rmSync } from 'node:fs';
 import type { Writable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
@@ -23,16 +24,19 @@ function element(value: unknown): string {
 }
 
 async function* backupText(tx: Db, { desk, driver }: Catalog, counts: RowCounts): AsyncGenerator<string> {
-  const desks = (await tx.selectFrom('desks').select('id').execute()).map(({ id }) => id);
+  const desks = await tx.selectFrom('desks').select(['id', 'name']).execute();
   let text = `[${element({ backup: 'lull', format: migrations.length, desk, desks })}`;
   let rows = 0;
+  const digest = createHash('sha256');
   for (const { name: table, columns: described } of await catalogTables()) {
     if (passing.includes(table)) continue;
     const columns = described.map(({ name }) => name);
     const before = rows;
     text += element({ table, columns });
     for await (const row of rowsOf(tx, driver.engine, table)) {
-      text += element(columns.map((column) => row[column]));
+      const line = element(columns.map((column) => row[column]));
+      digest.update(line.slice(0, -',\n'.length));
+      text += line;
       rows++;
       if (text.length < chunkLength) continue;
       yield text;
@@ -40,7 +44,7 @@ async function* backupText(tx: Db, { desk, driver }: Catalog, counts: RowCounts)
     }
     counts[table] = rows - before;
   }
-  yield `${text}${JSON.stringify({ rows })}]\n`;
+  yield `${text}${JSON.stringify({ rows, sha256: digest.digest('hex') })}]\n`;
 }
 
 /** Writes one consistent view of every durable record, and ends `output`. The factory may be running. */

@@ -1,4 +1,5 @@
 // Reads what export.ts writes into an empty catalog, all of it or none.
+import { createHash } from 'node:crypto';
 import { createInterface } from 'node:readline';
 import type { Readable } from 'node:stream';
 import type { TableMetadata } from 'kysely';
@@ -7,12 +8,15 @@ import { badUsage, codeOf, type LullError, messageOf, refused } from '../base/er
 import { oneLine } from '../base/text.ts';
 import type { Context } from '../context.ts';
 import { type AnyRow, allowStalls, catalogTables, continueSerials, untyped } from './bulk.ts';
+import type { Catalog } from './catalog.ts';
 import type { RowCounts } from './export.ts';
 import { migrations } from './migrations/index.ts';
 import type { Db } from './schema.ts';
 
-const header = z.object({ backup: z.literal('lull'), format: z.int(), desk: z.string(), desks: z.array(z.string()) });
-const marker = z.union([z.object({ table: z.string(), columns: z.array(z.string()) }), z.object({ rows: z.int() })]);
+const deskEntry = z.object({ id: z.string(), name: z.string() });
+const header = z.object({ backup: z.literal('lull'), format: z.int(), desk: z.string(), desks: z.array(deskEntry) });
+const trailer = z.object({ rows: z.int(), sha256: z.string() });
+const marker = z.union([z.object({ table: z.string(), columns: z.array(z.string()) }), trailer]);
 
 /** Under both engines' limits on the parameters of one statement. */
 const batchRows = 200;
@@ -25,7 +29,7 @@ function damaged(why: string): LullError {
 interface Element {
   value: unknown;
   line: number;
-  length: number;
+  text: string;
 }
 
 async function* elementsOf(input: Readable): AsyncGenerator<Element> {
@@ -34,7 +38,7 @@ async function* elementsOf(input: Readable): AsyncGenerator<Element> {
     for await (const raw of createInterface({ input, crlfDelay: Number.POSITIVE_INFINITY })) {
       line++;
       const text = raw.trim().replace(/^\[(?=\{)|,$|(?<=\})\]$/g, '');
-      if (text) yield { value: JSON.parse(text), line, length: text.length };
+      if (text) yield { value: JSON.parse(text), line, text };
     }
   } catch (error) {
     throw damaged(error instanceof SyntaxError ? `line ${line} is not a line of a backup in UTF-8` : messageOf(error));
@@ -62,7 +66,8 @@ async function insertAll(
   let head = { table: '', columns: [] as string[] };
   let batch: AnyRow[] = [];
   let [length, total] = [0, 0];
-  let promised: number | undefined;
+  let promised: z.infer<typeof trailer> | undefined;
+  const digest = createHash('sha256');
   const flush = async (): Promise<void> => {
     if (batch.length === 0) return;
     await untyped(tx)
@@ -78,7 +83,7 @@ async function insertAll(
     [batch, length] = [[], 0];
   };
 
-  for await (const { value, line, length: more } of elements) {
+  for await (const { value, line, text } of elements) {
     if (promised !== undefined) throw damaged(`line ${line} comes after the end of the backup`);
     if (Array.isArray(value)) {
       const isPlain = (each: unknown): boolean => each === null || typeof each === 'string' || typeof each === 'number';
@@ -88,14 +93,15 @@ async function insertAll(
       batch.push(
         Object.fromEntries(head.columns.map((name, at) => [name, isDesk(name) ? rename(value[at]) : value[at]])),
       );
-      length += more;
+      digest.update(text);
+      length += text.length;
       if (batch.length === batchRows || length > batchLength) await flush();
       continue;
     }
     await flush();
     const found = marker.safeParse(value).data;
     if (!found) throw damaged(`line ${line} is not a line of a backup`);
-    if ('rows' in found) promised = found.rows;
+    if ('rows' in found) promised = found;
     else {
       const known = tables.find(({ name }) => name === found.table)?.columns.map(({ name }) => name);
       if (!known || found.columns.some((name) => !known.includes(name)))
@@ -105,8 +111,17 @@ async function insertAll(
     }
   }
   if (promised === undefined) throw damaged('the backup is cut short');
-  if (promised !== total) throw damaged(`the backup has ${total} rows, but was written with ${promised}`);
+  if (promised.rows !== total) throw damaged(`the backup has ${total} rows, but was written with ${promised.rows}`);
+  if (promised.sha256 !== digest.digest('hex')) throw damaged('a row has been changed since the backup was written');
   return counts;
+}
+
+/** A desk that has lost its state folder has a new id. It is known by its name, or by being alone with SQLite. */
+function formerId({ desk: exporter, desks }: z.infer<typeof header>, { desk, driver }: Catalog, name: string): string {
+  if (desks.some(({ id }) => id === desk)) return desk;
+  const [namesake, another] = desks.filter((each) => each.name === name);
+  if (namesake && !another) return namesake.id;
+  return driver.engine === 'sqlite' ? exporter : desk;
 }
 
 export async function importCatalog(context: Context, input: Readable): Promise<RowCounts> {
@@ -117,9 +132,8 @@ export async function importCatalog(context: Context, input: Readable): Promise<
     throw refused(`Cannot import: the backup has format ${backup.format}, from a newer lull. Upgrade lull.`);
   const [catalog, tables] = await Promise.all([context.catalog(), catalogTables()]);
   const { engine, location } = catalog.driver;
-  // No other desk can reach a SQLite catalog, so on a new machine the records of the old one become this desk's.
-  const adopts = engine === 'sqlite' && !backup.desks.includes(catalog.desk);
-  const rename = (desk: unknown): unknown => (adopts && desk === backup.desk ? catalog.desk : desk);
+  const former = formerId(backup, catalog, context.config().desk.name);
+  const rename = (desk: unknown): unknown => (desk === former ? catalog.desk : desk);
   return catalog.write(async (tx) => {
     await catalog.driver.lock(tx, 'import');
     await allowStalls(tx, engine);

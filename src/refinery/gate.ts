@@ -64,3 +64,16 @@ export async function hasPassed(tx: Db, command: string, commit: string, notes: 
     .execute();
   return passed.length === notes.length;
 }
+
+const freshMs = 10 * 60_000;
+
+/** Whether the commit's last gate on this desk passed, so lately that the machine is unlikely to have changed. */
+export async function hasJustPassed(tx: Db, desk: string, command: string, commit: string): Promise<boolean> {
+  const last = await tx
+    .selectFrom('gates')
+    .select(['outcome', 'started_at', 'duration_ms'])
+    .where((eb) => eb.and({ commit_id: commit, command, desk }))
+    .orderBy('id', 'desc')
+    .executeTakeFirst();
+  return last?.outcome === 'passed' && Date.now() - last.started_at - last.duration_ms < freshMs;
+}

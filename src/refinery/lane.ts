@@ -15,9 +15,9 @@ import { type Candidate, gatheringMs, mayMerge, type Queued, releaseBatch, takeB
 import { Round } from './round.ts';
 import { park } from './verdict.ts';
 
-/** Rounds in a row that may break off, as when a remote cannot be reached, before their work is parked. */
-const maxMishaps = 3;
-const mishapPauseMs = 1000;
+/** After each round in a row that breaks off, as when a remote cannot be reached. After one more, its work is parked. */
+const mishapPausesMs = [1000, 2000, 5000];
+const catalogPauseMs = 1000;
 
 /** How long a desk that has waited longer gets to take its turn. Its refinery may be down, so not for ever. */
 const courtesyMs = 2000;
@@ -89,11 +89,12 @@ export class Lane {
       this.#mishaps = 0;
     } catch (error) {
       log('error', messageOf(error));
-      if (!isCatalogError(error) && ++this.#mishaps >= maxMishaps) {
+      const pauseMs = isCatalogError(error) ? catalogPauseMs : mishapPausesMs[this.#mishaps++];
+      if (pauseMs === undefined) {
         this.#mishaps = 0;
         const need = `cannot be merged (${oneLine(messageOf(error), 400)}): put that right`;
         await park(this.#tools, batch, need).catch((another: unknown) => log('error', messageOf(another)));
-      } else await sleep(mishapPauseMs);
+      } else await sleep(pauseMs);
     }
     this.playing = false;
     this.#mayHaveMoved = true;

@@ -1,6 +1,6 @@
 // One round of the merge queue: merge a batch, gate it, land what passes, and find the branch that does not.
 import { formatDuration } from '../base/time.ts';
-import { metadataObjection } from '../beads/refinery.ts';
+import { bindWorkspace, metadataObjection } from '../beads/refinery.ts';
 import type { Tool } from '../config/config.ts';
 import { changedPaths, commitOf, copyCommits, isAncestor } from '../git/git.ts';
 import { land, type Refusal } from '../git/land.ts';
@@ -8,7 +8,7 @@ import type { Target } from '../git/target.ts';
 import type { ServiceTools } from '../service/service.ts';
 import { bisect } from './bisect.ts';
 import { prepareClone, refineryClone } from './clone.ts';
-import { type Gate, hasPassed, recordGate, runGate } from './gate.ts';
+import { type Gate, hasJustPassed, hasPassed, recordGate, runGate } from './gate.ts';
 import { buildChain, type Link } from './merge.ts';
 import type { Candidate } from './queue.ts';
 import { closeEmpty, landedAs, markMerged, park, recordLanding, sendBack } from './verdict.ts';
@@ -36,16 +36,19 @@ export class Round {
   async play(batch: Candidate[]): Promise<void> {
     const links = await this.#merge(batch);
     let landed = 0;
-    const culprit = await bisect(links.length, async (size) => {
+    const tryFirst = async (size: number): Promise<Gate | 'landed' | 'halt'> => {
       const part = links.slice(landed, size);
       const result = (await this.#gate(part)) ?? (await this.#land(part));
       if (result === 'landed') landed = size;
       return result;
-    });
+    };
+    const suspect = links.findIndex(({ run }) => run.bounces > 0);
+    const culprit = await bisect(links.length, tryFirst, suspect);
     const run = culprit && links[culprit.index]?.run;
     if (!run) return;
     // With nothing landed, the target has not been seen to pass today: the machine may be at fault, or the target.
-    const broken = landed === 0 && (await this.#gateTarget(links.map((link) => link.run)));
+    const isKnownGood = landed > 0 || (run.bounces > 0 && (await this.#targetJustPassed()));
+    const broken = !isKnownGood && (await this.#gateTarget(links.map((link) => link.run)));
     if (broken) return this.#seekRepair(links, broken);
     const { branch, tip } = this.#target;
     const reason = `Merged with ${branch} (${tip}), the branch fails the gate: ${describe(culprit.failure)}.`;
@@ -75,6 +78,7 @@ export class Round {
     const { branch, tip } = this.#target;
     const heads = runs.map(({ head }) => head);
     await prepareClone(this.#tools.context.paths, this.#tool, tip, heads);
+    await bindWorkspace(this.#tools.context, this.#tool, this.#clone);
     const { links, conflicts } = await buildChain(this.#tool, this.#clone, this.#target, runs);
     for (const { run, evidence } of conflicts) {
       const reason = `The branch conflicts with ${branch}: run "git merge ${tip}" and resolve the conflicts.`;
@@ -93,6 +97,11 @@ export class Round {
     const gate = await runGate(this.#tools, this.#tool, command, commit);
     await recordGate(this.#tools, this.#tool, gate, notes);
     return gate.outcome === 'passed' ? undefined : gate;
+  }
+
+  #targetJustPassed(): Promise<boolean> {
+    const { catalog } = this.#tools;
+    return catalog.read((tx) => hasJustPassed(tx, catalog.desk, this.#tool.gate ?? '', this.#target.tip));
   }
 
   /** Returns the target's own failure, if it has one. Only that is evidence about `runs`. */

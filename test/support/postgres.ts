@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { execa, execaSync } from 'execa';
 import pg from 'pg';
-import { onTestFinished } from 'vitest';
+import { afterAll, beforeAll, onTestFinished } from 'vitest';
 
 function freePort() {
   return new Promise((resolve) => {
@@ -75,4 +75,14 @@ export async function startPostgres(options = {}) {
   const server = await createPostgres(options);
   onTestFinished(() => server.remove());
   return server;
+}
+
+/** One server for all the tests of a file. Returns a function that makes an empty database on it, and gives its URL. */
+export function sharePostgres() {
+  let server = null;
+  beforeAll(async () => {
+    server = await createPostgres();
+  });
+  afterAll(() => server?.remove());
+  return () => server.database();
 }

@@ -129,6 +129,7 @@ export const factory: Migration = async (db, engine) => {
     cost: 'real?',
   });
   await index('turns', ['desk', 'state']);
+  await index('turns', ['desk', 'started_at']);
   await index('turns', ['goal']);
   await index('turns', ['desk', 'seat']);
   await table('role_pauses', { desk: 'text', role: 'text', kind: 'text', until: 'int?', detail: 'text' }, [
