@@ -16,7 +16,7 @@ import { type NoteText, type Tracker, withTracker } from './tracker.ts';
 type Run = Row<'runs'>;
 
 /** Ends the run, and puts its note back. */
-export type Retreat = (tx: Db) => Promise<void>;
+type Retreat = (tx: Db) => Promise<void>;
 
 function retreat(run: Run, then: (tx: Db) => Promise<unknown>): Retreat {
   return async (tx) => {

@@ -59,7 +59,13 @@ async function repositoryIds(folder: string): Promise<string[]> {
   return names.map((name) => createHash('sha256').update(name).digest('hex').slice(0, 32));
 }
 
-async function lacksLinkedIssues(context: Context, tool: Tool, server: Server, facts: ServerFacts): Promise<boolean> {
+/** Whether the database has any of the issues that the tool's notes are linked to. Undefined if there are no links. */
+async function hasLinkedIssues(
+  context: Context,
+  tool: Tool,
+  server: Server,
+  facts: ServerFacts,
+): Promise<boolean | undefined> {
   const catalog = await context.catalog();
   const links = await catalog.read((tx) =>
     tx
@@ -67,11 +73,13 @@ async function lacksLinkedIssues(context: Context, tool: Tool, server: Server, f
       .select('issue')
       .where('tool', '=', tool.name)
       .where('issue', 'is not', null)
+      .$narrowType<{ issue: string }>()
       .limit(100)
       .execute(),
   );
-  if (links.length === 0 || facts.issues === 0) return links.length > 0;
-  return (await server.column('select id from issues where id in (?)', [links.map(({ issue }) => issue)])).length === 0;
+  if (links.length === 0) return undefined;
+  const ids = links.map(({ issue }) => issue);
+  return facts.issues > 0 && (await server.among('select id from issues where id in (?)', ids)).length > 0;
 }
 
 /** Says so if the database looks like another project's, or like an empty stand-in for one that was lost. */
@@ -94,12 +102,12 @@ export async function strangerProblem(
     if (binding.issues > 0 && facts.issues === 0)
       return stranger(`it is empty, and had ${plural(binding.issues, 'issue')}`);
     if (facts.prefix && facts.prefix !== binding.prefix) return stranger(`its issues begin with ${facts.prefix}`);
-    return (await lacksLinkedIssues(context, tool, server, facts))
-      ? stranger("it has none of the notes' issues")
-      : undefined;
+    const isProved = await hasLinkedIssues(context, tool, server, facts);
+    if (isProved === false) return stranger("it has none of the notes' issues");
+    if (isProved || facts.id === null || facts.repositoryId === null) return undefined;
   }
   // Nobody chooses what a port file says: it is left over from whichever server last had that port.
-  const isDoubtful = settings.sources.port === portFile(tool.path) && (facts.id ?? null) !== localId;
+  const isDoubtful = settings.sources.port === portFile(tool.path) && facts.id !== localId;
   if (!isDoubtful || (await repositoryIds(tool.path)).includes(facts.repositoryId ?? '')) return undefined;
   return stranger('neither its identity nor its repository is this one');
 }

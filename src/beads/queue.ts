@@ -47,7 +47,7 @@ export function isClaimed(issue: Issue, link: Pick<Mirror, 'claimant'>): boolean
 /** Why an issue that is not ready is not. */
 export function whyNotReady(tracker: Tracker, issue: Issue | undefined): string {
   if (!issue) return 'is gone from Beads; "lull note retry" files it again';
-  return tracker.obstacle(issue) ?? 'is blocked or deferred in Beads';
+  return tracker.obstacle(issue) ?? 'is deferred in Beads, or blocked by an issue that is open or not merged yet';
 }
 
 /** What the catalog has yet to learn from Beads. */

@@ -11,10 +11,14 @@ interface Edge {
   type: string;
 }
 
-/** Whether each of these open issues is ready. One that only bd can judge, such as an epic's child, is left out. */
+/**
+ * Whether each of these open issues is ready. One that only bd can judge, such as an epic's child, is left out.
+ * The issues that are `unmerged` block others even if they are closed.
+ */
 export async function plainReadiness(
   server: Server,
   issues: readonly { id: string; plain: number }[],
+  unmerged: readonly string[],
 ): Promise<Map<string, boolean>> {
   const verdicts = new Map(issues.filter(({ plain }) => Number(plain)).map(({ id }) => [id, true]));
   // No joins: some make Dolt panic.
@@ -28,7 +32,7 @@ export async function plainReadiness(
     "select id from issues where status not in ('closed', 'pinned') and id in (?)",
     blocking.map(({ other }) => other),
   );
-  const blockers = new Set(unfinished.map(({ id }) => id));
+  const blockers = new Set([...unfinished.map(({ id }) => id), ...unmerged]);
   for (const { issue, type } of edges) if (type !== 'blocks') verdicts.delete(issue);
   for (const { issue, other } of blocking) if (blockers.has(other)) verdicts.set(issue, false);
   return verdicts;

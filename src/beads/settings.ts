@@ -15,7 +15,7 @@ type Field = (typeof fields)[number];
 export type Address = Record<Field, string>;
 
 /** The server that a tool was last bound to. It holds no password. */
-export interface Binding {
+interface Binding {
   address: Address;
   /** The parts that came from a shell or a command line, which the services do not have. */
   told: Field[];

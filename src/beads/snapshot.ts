@@ -6,7 +6,7 @@ import { failed } from '../base/errors.ts';
 import type { Server } from './server.ts';
 
 /** For each table, a digest of its rows that does not depend on their order. */
-export type Digests = Record<string, { rows: number; sha256: string }>;
+type Digests = Record<string, { rows: number; sha256: string }>;
 
 const copyPrefix = 'lull_restored_';
 const slowly = { timeout: 10 * 60_000 };

@@ -102,10 +102,24 @@ export class Tracker {
     }
   }
 
+  /** The issues that are being worked on. An agent may close its own, out of habit, before its work has landed. */
+  async #unmerged(): Promise<string[]> {
+    const catalog = await this.context.catalog();
+    const notes = await catalog.read((tx) =>
+      tx
+        .selectFrom('notes')
+        .select('bead')
+        .where('tool', '=', this.tool.name)
+        .where('state', 'in', ['running', 'gating'])
+        .execute(),
+    );
+    return notes.flatMap(({ bead }) => bead ?? []);
+  }
+
   /** The ids of those of these issues that may be worked on now. */
   async ready(issues: readonly Issue[]): Promise<Set<string>> {
     const wanted = issues.filter((issue) => !this.obstacle(issue));
-    const known = await plainReadiness(this.server, wanted);
+    const known = await plainReadiness(this.server, wanted, wanted.length > 0 ? await this.#unmerged() : []);
     const listed = await this.#askReady(wanted.filter(({ id }) => !known.has(id)));
     return new Set(wanted.map(({ id }) => id).filter((id) => known.get(id) ?? listed.has(id)));
   }

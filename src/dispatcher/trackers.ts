@@ -8,17 +8,20 @@ import type { ServiceTools } from '../service/service.ts';
 
 /** The notes that were filed under the other setting of `tracker`. */
 async function strayNotes(tx: Db, { name, tracker }: Tool): Promise<string[]> {
-  const linked = tx.selectFrom('beads_links').select('note as id').where('tool', '=', name);
-  const unlinked = tx
+  const owing = tx.selectFrom('beads_outbox').select('note');
+  const strays = await tx
     .selectFrom('notes')
+    .leftJoin('beads_links', 'note', 'id')
     .select('id')
-    .where('tool', '=', name)
+    .where('notes.tool', '=', name)
     .where('state', 'not in', finishedStates)
-    .where('id', 'not in', linked);
-  const held = linked.where((eb) =>
-    eb.or([eb('waiting', 'is not', null), eb('note', 'in', eb.selectFrom('beads_outbox').select('note'))]),
-  );
-  return (await (tracker === 'beads' ? unlinked : held).execute()).map(({ id }) => id);
+    .where((eb) =>
+      tracker === 'beads'
+        ? eb('issue', 'is', null).and('id', 'not in', owing)
+        : eb('waiting', 'is not', null).or('id', 'in', owing),
+    )
+    .execute();
+  return strays.map(({ id }) => id);
 }
 
 async function adoptNotes(catalog: Catalog, tool: Tool): Promise<void> {

@@ -24,7 +24,7 @@ export interface NoteRequest {
   after?: readonly string[];
 }
 
-export const defaultPriority = 2;
+const defaultPriority = 2;
 
 export function checkPriority(priority: number): number {
   if (Number.isInteger(priority) && priority >= 0 && priority <= 4) return priority;

@@ -141,6 +141,18 @@ test("a stale port file that leads to another project's server is named, and its
   expect(await als.issues()).toHaveLength(2);
 });
 
+test("another project that has taken over the same address is not mistaken for the tool's", async () => {
+  const als = await provisioned();
+  const { project_id } = metadataOf(als.path);
+  await server.query(`drop database ${als.database}`);
+  await new Project((await openProject(server)).desk, server, await server.createDatabase(als.database)).init();
+  expect(await als.repair('--apply')).toMatchObject({
+    exitCode: 4,
+    stderr: expect.stringContaining('dolt-server.port'),
+  });
+  expect(metadataOf(als.path).project_id).toBe(project_id);
+});
+
 test('a lost server is not started, and a lost database is neither created nor replaced by an empty one', async () => {
   const als = await provisioned();
   const { desk, database } = als;

@@ -109,3 +109,22 @@ test("any note's text fits bd's limits, in whole characters", () => {
     }),
   );
 });
+
+test('notes move with their tool when its tracker changes, in both directions', async () => {
+  const als = await openBeadsFactory(server, { seats: 0 });
+  const { desk } = als;
+  const inBeads = desk.read('.config/lull/lull.ini');
+  const local = inBeads.replace('tracker = beads', '');
+  const owed = await fileNote(desk);
+  desk.configure(local);
+  const plain = await fileNote(desk);
+  await desk.json('start');
+  await expect.poll(async () => (await desk.status()).parked.map(({ id }) => id)).toEqual([owed.id, plain.id]);
+  await desk.json('stop');
+
+  desk.configure(inBeads);
+  await desk.json(...als.provision);
+  await desk.json('start');
+  await expect.poll(async () => (await desk.json('note', 'list')).filter(({ bead }) => bead)).toHaveLength(2);
+  expect(await als.issues()).toHaveLength(2);
+});

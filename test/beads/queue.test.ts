@@ -153,7 +153,12 @@ test('a note follows what a person does to its issue, and a claim lasts across a
   await untilNote(desk, closed.id, 'closed');
   await expect
     .poll(async () => (await desk.status()).parked)
-    .toEqual([{ id: held.id, detail: `${held.bead} is blocked or deferred in Beads` }]);
+    .toEqual([
+      {
+        id: held.id,
+        detail: `${held.bead} is deferred in Beads, or blocked by an issue that is open or not merged yet`,
+      },
+    ]);
   expect(promptsOf(desk)).toEqual([]);
 
   await als.bd('close', blocker);
@@ -220,4 +225,17 @@ test('lull and bd agree on which issues are ready, whatever their kinds and depe
   );
   expect(ready).toEqual(new Set(listed));
   expect(ready.size).toBeGreaterThan(50);
+});
+
+test('an issue that is closed before its work has landed does not release the issues behind it', async () => {
+  const als = await openBeadsFactory(server, { agent: untilReleased, seats: 2 });
+  const { desk } = als;
+  await desk.json(...als.provision);
+  const first = await fileNote(desk);
+  await als.bd('create', 'Second', '--labels=lull', `--deps=${first.bead}`);
+  await desk.json('start');
+  await expect.poll(() => promptsOf(desk)).toHaveLength(1);
+  await als.bd('close', first.bead);
+  expect(await queueOf(desk)).toMatchObject({ verdict: 'clear' });
+  expect(await desk.json('note', 'list')).toHaveLength(1);
 });

@@ -34,7 +34,8 @@ function renderToolAudit(audits: CloneAudit[]): string {
 }
 
 export function renderAudits(audits: CloneAudit[]): string {
-  if (audits.length === 0) return 'No tool here uses Beads. Set "tracker = beads" for one in lull.ini.';
+  if (audits.length === 0)
+    return 'Nothing to audit. A tool uses Beads if it has "tracker = beads" in lull.ini, or a .beads folder.';
   const tools = [...new Set(audits.map(({ tool }) => tool))];
   return tools.map((name) => renderToolAudit(audits.filter(({ tool }) => tool === name))).join('\n\n');
 }
