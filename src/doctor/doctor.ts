@@ -4,7 +4,7 @@ import type { Context } from '../context.ts';
 import { type Finding, type Level, problem } from './finding.ts';
 import { checkFiles, checkIdentity, checkNode, checkUnits } from './installation.ts';
 import { checkBus, checkCatalog, checkLinger, checkSystemd } from './system.ts';
-import { checkAgents, checkConfig, checkExtension, checkTools } from './work.ts';
+import { checkAgents, checkBeads, checkConfig, checkExtension, checkTools } from './work.ts';
 
 export interface Diagnosis {
   check: string;
@@ -22,7 +22,7 @@ interface Check {
 }
 
 const checks: Record<string, Check> = {
-  bus: { run: checkBus, remedy: 'Log in at the desk, or run "sudo loginctl enable-linger $USER" and log in again.' },
+  bus: { run: checkBus, remedy: 'With no login of your own, as after su: "sudo loginctl enable-linger $USER".' },
   systemd: { run: checkSystemd, needs: ['bus'] },
   linger: { run: checkLinger },
   config: { run: checkConfig, remedy: 'Correct lull.ini. "lull stop --force" works meanwhile.' },
@@ -33,12 +33,13 @@ const checks: Record<string, Check> = {
   agents: { run: checkAgents, needs: ['config'] },
   pi: { run: checkExtension, needs: ['config'] },
   tools: { run: checkTools, needs: ['config'] },
+  beads: { run: checkBeads, needs: ['config'] },
   catalog: {
     run: checkCatalog,
     needs: ['config'],
     remedy:
       'For PostgreSQL, start the server or correct url under [catalog]. ' +
-      'For SQLite, check the disk; after a change of Node, run install.sh (or the npm install) again.',
+      'For SQLite, check the disk, and restore a damaged file; after a change of Node, install lull again.',
   },
 };
 

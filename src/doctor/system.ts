@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { join } from 'node:path';
+import { sql } from 'kysely';
 import type { Context } from '../context.ts';
 import { type Finding, ok, problem, warning } from './finding.ts';
 
@@ -28,5 +29,12 @@ export function checkLinger(): Finding[] {
 export async function checkCatalog(context: Context): Promise<Finding[]> {
   const catalog = await context.catalog();
   await catalog.read((tx) => tx.selectFrom('audit').select('id').limit(1).execute());
-  return [ok(context.config().catalog.url ?? `SQLite in ${context.paths.catalog}`)];
+  const { engine, location } = catalog.driver;
+  if (engine === 'postgres') return [ok(location)];
+  const { rows } = await catalog.read((tx) =>
+    sql<{ quick_check: string }>`select * from pragma_quick_check limit 1`.execute(tx),
+  );
+  if (rows[0]?.quick_check === 'ok') return [ok(location)];
+  const remedy = 'Stop the factory, and restore the file from a backup or with the ".recover" command of sqlite3.';
+  return [problem(`${location} is damaged: ${rows[0]?.quick_check}`, remedy)];
 }

@@ -1,6 +1,7 @@
 import { messageOf } from '../base/errors.ts';
 import { runShell, type ShellResult } from '../base/shell.ts';
 import { oneLine, plural } from '../base/text.ts';
+import { auditTool } from '../beads/doctor.ts';
 import type { Role, Tool } from '../config/config.ts';
 import { readEnvironmentFile, readNamedFile } from '../config/user-file.ts';
 import { Context } from '../context.ts';
@@ -83,4 +84,16 @@ export function checkTools(context: Context): Promise<Finding[]> {
 
 export async function checkExtension(context: Context): Promise<Finding[]> {
   return (await extensionFindings(context)).map((each) => problem(`${each.path} ${each.problem}.`, each.remedy));
+}
+
+export async function checkBeads(context: Context): Promise<Finding[]> {
+  const tools = [...context.fileConfig().tools.values()].filter(({ tracker }) => tracker === 'beads');
+  return Promise.all(
+    tools.map(async (tool) => {
+      const findings = new Set((await auditTool(context, tool)).flatMap((clone) => clone.findings));
+      if (findings.size === 0) return ok(`[tool.${tool.name}] and its server have one identity`);
+      const remedy = `Run "lull beads doctor ${tool.name}", which gives the remedy for each.`;
+      return problem(`[tool.${tool.name}]: ${[...findings].join(', ')}.`, remedy);
+    }),
+  );
 }

@@ -1,6 +1,7 @@
-import { appendFileSync, existsSync, rmSync, symlinkSync } from 'node:fs';
+import { appendFileSync, existsSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { join } from 'node:path';
+import Database from 'better-sqlite3';
 import { expect, test } from 'vitest';
 import { lullScript, openDesk } from '../support/desk.ts';
 import { openFactory } from '../support/factory.ts';
@@ -71,11 +72,11 @@ test("agents are judged as a unit sees them: not by the caller's PATH or variabl
 
 test('each broken part is found while the others are broken too', async () => {
   const desk = await openDesk({
-    config: '[tool.als]\npath = ~/gone\ngate = true\n[role.a]\ncommand = ~/no-agent --go\n',
+    config: '[tool.als]\npath = ~/gone\ngate = true\ntracker = beads\n[role.a]\ncommand = ~/no-agent --go\n',
   });
   desk.write('.pi/agent/settings.json', JSON.stringify({ extensions: ['~/old/lull/dist/pi-extension.js'] }));
   desk.write('.local/state/lull/catalog', 'a file where the folder belongs');
-  expect((await doctor(desk)).problems).toEqual(['agents', 'pi', 'tools', 'catalog']);
+  expect((await doctor(desk)).problems).toEqual(['agents', 'pi', 'tools', 'beads', 'catalog']);
 
   desk.configure('[idle]\ngrase = 1s\n');
   const broken = await doctor(desk, ['--fix']);
@@ -110,4 +111,19 @@ test('doctor explains linger, and the stop at logout has its receipt', async () 
   await desk.reboot();
   expect(await desk.receipts()).toMatchObject([{ session: session.id, reason: 'forced' }]);
   expect((await desk.status()).state).toBe('off');
+});
+
+test('damage to a table that no status reads is found', async () => {
+  const desk = await openDesk({ config: '' });
+  await desk.json('note', 'add', 'A note');
+  const [{ detail: file }] = (await doctor(desk)).of('catalog');
+  const database = new Database(file);
+  database.pragma('wal_checkpoint(truncate)');
+  const page = database.prepare("select rootpage from sqlite_schema where name = 'mail'").pluck().get();
+  const size = database.pragma('page_size', { simple: true });
+  database.close();
+  writeFileSync(file, readFileSync(file).fill(0xff, (page - 1) * size, page * size));
+  expect((await doctor(desk)).of('catalog')).toMatchObject([
+    { level: 'problem', detail: expect.stringMatching(/damaged|malformed/) },
+  ]);
 });
