@@ -37,4 +37,6 @@ function saveCache(): void {
 const isStale = !cachedData || script.cachedDataRejected || Math.random() < 1 / 16;
 // Services never exit, and say when.
 if (isStale) process.once('exit', saveCache).once('lull:ready' as 'exit', saveCache);
+// A library's notices to programmers, as pg's about ~/.pgpass, are no news for the person at the command line.
+process.noDeprecation = true;
 script.runInThisContext()(require, filename, import.meta.dirname);

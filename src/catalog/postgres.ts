@@ -1,18 +1,19 @@
-// One connection carries a process's queries and its LISTEN. Whenever it is in doubt, it is dropped and made anew.
-import { Kysely, PostgresDialect, type PostgresPoolClient, sql } from 'kysely';
+// One connection carries a process's queries and its LISTEN.
+import { Kysely, sql } from 'kysely';
 import pg from 'pg';
 import { codeOf } from '../base/errors.ts';
 import { withoutPasswords } from '../base/text.ts';
 import { now, timerMs } from '../base/time.ts';
 import { type Driver, listenerPrefix } from './driver.ts';
+import { dialectOn, openPool } from './postgres-connection.ts';
 import type { Db, Tables } from './schema.ts';
 
 const deadlock = '40P01';
 const deadlockTries = 8;
 const reconnectMs = 500;
 
-/** The server ends a transaction whose desk has frozen or lost its network, and so frees its locks. */
-const abandonedMs = 15_000;
+/** By default, the server keeps the connections of a desk that lost its power for two hours. */
+const serverKeepAlive = 'set tcp_keepalives_idle = 30; set tcp_keepalives_interval = 10; set tcp_keepalives_count = 3';
 
 /** Other desks' rings add up to one in this time, so that a desk's load does not grow with the fleet's. */
 const foreignRingGapMs = 250;
@@ -32,43 +33,9 @@ function spaced(act: () => void, gapMs: number): () => void {
   };
 }
 
-/** SQLite keeps a NUL in text; PostgreSQL would refuse the whole transaction, every time that it is tried. */
-function storable(value: unknown): unknown {
-  return typeof value === 'string' ? value.replaceAll('\0', '\ufffd') : value;
-}
-
-/** After a query that got no answer, the connection may be inside a transaction that the next one would commit. */
-function distrusting(client: pg.PoolClient): PostgresPoolClient {
-  let lost: Error | undefined;
-  const query = async (text: string, values: unknown[]): Promise<pg.QueryResult> => {
-    if (lost) throw lost;
-    return client.query(text, values.map(storable)).catch((error: Error) => {
-      // Classes 08 and 57P are the server's last words on a connection.
-      if (!(error instanceof pg.DatabaseError) || /^(08|57P|25P03)/.test(error.code ?? '')) lost = error;
-      throw error;
-    });
-  };
-  return { query, release: () => client.release(lost) } as unknown as PostgresPoolClient;
-}
-
 export function openPostgres(url: string, desk: string, patienceMs: number): Driver {
-  const types = new pg.TypeOverrides();
-  types.setTypeParser(pg.types.builtins.INT8, Number);
-  const pool = new pg.Pool({
-    connectionString: url,
-    types,
-    max: 1,
-    idleTimeoutMillis: 0,
-    connectionTimeoutMillis: patienceMs,
-    lock_timeout: patienceMs,
-    query_timeout: 2 * patienceMs,
-    idle_in_transaction_session_timeout: abandonedMs,
-    // The kernel finds a server that went away in silence; no process wakes for it.
-    keepAlive: true,
-    keepAliveInitialDelayMillis: abandonedMs,
-  });
-  const connections = { connect: async () => distrusting(await pool.connect()), end: () => pool.end() };
-  const db: Db = new Kysely<Tables>({ dialect: new PostgresDialect({ pool: connections }) });
+  const pool = openPool(url, patienceMs);
+  const db: Db = new Kysely<Tables>({ dialect: dialectOn(pool) });
 
   const listeners = new Set<() => void>();
   let reconnecting: NodeJS.Timeout | undefined;
@@ -76,7 +43,7 @@ export function openPostgres(url: string, desk: string, patienceMs: number): Dri
     for (const listener of listeners) listener();
   };
   const subscribe = (): Promise<unknown> =>
-    pool.query(`listen lull; set application_name = ${pg.escapeLiteral(listenerPrefix + desk)}`);
+    pool.query(`listen lull; set application_name = ${pg.escapeLiteral(listenerPrefix + desk)}; ${serverKeepAlive}`);
   // Rings were missed meanwhile, so the listeners are told once the new connection listens.
   const resubscribeSoon = (): void => {
     clearTimeout(reconnecting);

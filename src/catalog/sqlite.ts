@@ -9,7 +9,9 @@ import {
   SqliteDriver,
   type TransactionSettings,
 } from 'kysely';
+import { codeOf } from '../base/errors.ts';
 import { makePrivateDir } from '../base/files.ts';
+import { now, sleep } from '../base/time.ts';
 import type { Driver } from './driver.ts';
 import type { Db, Tables } from './schema.ts';
 
@@ -24,6 +26,16 @@ class EagerLockDriver extends SqliteDriver {
   /** After some errors, such as a full disk, SQLite has rolled back already; a second try would hide that error. */
   override rollbackTransaction(connection: DatabaseConnection): Promise<void> {
     return super.rollbackTransaction(connection).catch(() => {});
+  }
+}
+
+/** When two first commands switch a new file to WAL at once, SQLite refuses one of them without waiting. */
+async function configure(database: Database.Database, untilMs: number): Promise<void> {
+  try {
+    database.exec('pragma journal_mode = wal; pragma synchronous = full');
+  } catch (error) {
+    if (codeOf(error) !== 'SQLITE_BUSY' || now().monotonicMs >= untilMs) throw error;
+    await sleep(5).then(() => configure(database, untilMs));
   }
 }
 
@@ -45,9 +57,7 @@ export function openSqlite(folder: string, patienceMs: number): Driver {
   dialect.createDriver = (): SqliteDriver =>
     new EagerLockDriver({
       database,
-      onCreateConnection: async () => {
-        database.exec('pragma journal_mode = wal; pragma synchronous = full');
-      },
+      onCreateConnection: () => configure(database, now().monotonicMs + patienceMs),
     });
   const db: Db = new Kysely<Tables>({ dialect });
   const watchers: FSWatcher[] = [];

@@ -36,6 +36,11 @@ function wholeNumber(min: number, max = Number.MAX_SAFE_INTEGER): Value<number> 
 export const namePattern = /^[A-Za-z0-9](?:[\w-]|\.(?!\.|lock$|$)){0,63}$/;
 const duration = (): Value<number> => value(durationHint, parseDuration);
 const timeLimit = (): Value<number> => value(`${durationHint}, above zero`, (text) => parseDuration(text) || undefined);
+// A shorter one would run out between two renewals.
+const lease = (): Value<number> =>
+  value(`${durationHint}, of 1s or more`, (text) =>
+    (parseDuration(text) ?? 0) >= 1000 ? parseDuration(text) : undefined,
+  );
 // A trailing comment would otherwise become part of a name or a path.
 const text = (): Value<string> => matching('text, with any comment on a line of its own', /^(?!.*\s[;#])[^\p{Cc}]+$/u);
 const word = (): Value<string> => matching('one word, with any comment on a line of its own', /^[^\s-]\S*$/);
@@ -57,7 +62,7 @@ export const singleSections = {
   budget: () =>
     z.object({ prompts: z.optional(wholeNumber(0)), tokens: z.optional(wholeNumber(0)), cost: z.optional(dollars()) }),
   mail: () => z.object({ retention: z.optional(timeLimit()), limit: z.optional(wholeNumber(1)) }),
-  catalog: () => z.object({ url: z.optional(postgresUrl()), lease: z.optional(timeLimit()) }),
+  catalog: () => z.object({ url: z.optional(postgresUrl()), lease: z.optional(lease()) }),
   desk: () => z.object({ name: z.optional(text()), actor: z.optional(text()) }),
 };
 

@@ -6,6 +6,7 @@ import { makePrivateDir } from '../base/files.ts';
 import type { Paths } from '../base/paths.ts';
 import type { Tool } from '../config/config.ts';
 import { copyCommits, git } from '../git/git.ts';
+import type { Target } from '../git/target.ts';
 
 export function refineryClone(paths: Paths, tool: Pick<Tool, 'name'>): string {
   return join(paths.state, 'refinery', tool.name);
@@ -28,12 +29,21 @@ async function makeClone(tool: Tool, clone: string): Promise<void> {
   renameSync(draft, clone);
 }
 
-/** Returns the clone, with `heads` in it and `tip` checked out. */
-export async function prepareClone(paths: Paths, tool: Tool, tip: string, heads: readonly string[]): Promise<string> {
+/** Returns the clone, with `heads` in it and the target checked out. */
+export async function prepareClone(
+  paths: Paths,
+  tool: Tool,
+  target: Target,
+  heads: readonly string[],
+): Promise<string> {
+  const { branch, tip } = target;
   const clone = refineryClone(paths, tool);
   const fill = async (): Promise<string> => {
     await copyCommits(tool.path, clone, [tip, ...heads]);
     await checkOut(clone, tip);
+    // A gate may compare with the branch, and the next fetch sends all that no ref here reaches.
+    const input = ['heads', 'remotes/origin'].map((kind) => `update refs/${kind}/${branch} ${tip}\n`).join('');
+    await git(clone, ['update-ref', '--stdin'], { input });
     return clone;
   };
   const anew = (): Promise<string> => makeClone(tool, clone).then(fill);

@@ -77,7 +77,7 @@ export class Round {
     if (runs.length === 0) return [];
     const { branch, tip } = this.#target;
     const heads = runs.map(({ head }) => head);
-    await prepareClone(this.#tools.context.paths, this.#tool, tip, heads);
+    await prepareClone(this.#tools.context.paths, this.#tool, this.#target, heads);
     await bindWorkspace(this.#tools.context, this.#tool, this.#clone);
     const { links, conflicts } = await buildChain(this.#tool, this.#clone, this.#target, runs);
     for (const { run, evidence } of conflicts) {

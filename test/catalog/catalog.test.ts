@@ -1,5 +1,10 @@
-import { readFileSync } from 'node:fs';
+import { once } from 'node:events';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { connect, createServer } from 'node:net';
+import { userInfo } from 'node:os';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import Database from 'better-sqlite3';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { nextNumber } from '../../src/catalog/counters.ts';
 import { migrations } from '../../src/catalog/migrations/index.ts';
@@ -9,7 +14,7 @@ import { insertNote } from '../../src/notes/insert.ts';
 import { listNotes } from '../../src/notes/query.ts';
 import { openDesk } from '../support/desk.ts';
 import { fileNote } from '../support/factory.ts';
-import { sharePostgres } from '../support/postgres.ts';
+import { sharePostgres, startPostgres } from '../support/postgres.ts';
 import { contentsOf, engines, openCatalogDesk } from './support.ts';
 
 const database = sharePostgres();
@@ -72,6 +77,30 @@ describe.each(engines)('on %s', (engine) => {
   });
 });
 
+test('a first command waits for another that is just making the SQLite file', async () => {
+  const desk = await openCatalogDesk('sqlite');
+  const other = new Database(desk.write('.local/state/lull/catalog/catalog.db', ''));
+  onTestFinished(() => other.close());
+  other.exec('begin immediate');
+  const [note] = await Promise.all([addNote(desk.context, 'A remark'), sleep(500).then(() => other.exec('commit'))]);
+  expect(note.id).toBe('note-1');
+});
+
+test('a role with a password in ~/.pgpass and no name in the URL is the login name, with no $USER', async () => {
+  const { username } = userInfo();
+  const server = await startPostgres();
+  await server.query(`create role "${username}" login password 'hunter2'`);
+  await server.query(`create database fleet owner "${username}"`);
+  const [{ hba_file }] = await server.query('show hba_file');
+  writeFileSync(hba_file, 'host all all 127.0.0.1/32 scram-sha-256\n');
+  await server.stop();
+  await server.start();
+  const desk = await openDesk({ manager: false, config: `[catalog]\nurl = postgres://127.0.0.1:${server.port}/fleet` });
+  expect(await desk.lull('note', 'list')).toMatchObject({ exitCode: 1, stderr: expect.stringContaining('~/.pgpass') });
+  desk.write('.pgpass', `127.0.0.1:${server.port}:fleet:${username}:hunter2\n`, 0o600);
+  expect(await desk.lull('note', 'add', 'A remark')).toMatchObject({ exitCode: 0, stderr: '' });
+});
+
 test('a server that is not there is named, without the password', async () => {
   const url = new URL(await database());
   url.password = 'hunter2';
@@ -81,6 +110,31 @@ test('a server that is not there is named, without the password', async () => {
   expect(exitCode).toBe(1);
   expect(stderr).toMatch(/Cannot use the catalog at postgres:\/\/lull:\*\*\*@.*"missing" does not exist/);
   expect(stderr).not.toContain('hunter2');
+});
+
+test('a network that goes silent in a write fails that write whole, and the next one has a new connection', async () => {
+  const url = new URL(await database());
+  const serverPort = Number(url.port);
+  const sockets = [];
+  const relay = createServer((near) => {
+    const far = connect(serverPort, '127.0.0.1');
+    for (const socket of [near, far]) sockets.push(socket.on('error', () => {}));
+    near.pipe(far).pipe(near);
+  });
+  await once(relay.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void relay.close());
+  url.port = relay.address().port;
+  const desk = await openDesk({ manager: false, config: `[catalog]\nurl = ${url}` });
+  desk.context.patienceMs = 2000;
+  const catalog = await desk.context.catalog();
+
+  const silenced = catalog.write(async (tx) => {
+    await nextNumber(tx, 'a');
+    for (const socket of sockets) socket.unpipe();
+  });
+  await expect(silenced).rejects.toThrow(/Cannot use the catalog.*timeout/);
+  for (const socket of sockets) socket.destroy();
+  expect(await catalog.write((tx) => nextNumber(tx, 'a'))).toBe(1);
 });
 
 test('two writes that deadlock on PostgreSQL both go through', async () => {

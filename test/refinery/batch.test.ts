@@ -75,7 +75,7 @@ test('a conflict goes back with its files, and lands once the agent has resolved
 });
 
 test('when the target moves during the gate, the new merge is gated before it lands', async () => {
-  const desk = await openFactory({ gate: counted(untilFile('go')) });
+  const desk = await openFactory({ gate: counted(`${untilFile('go')}; git diff --name-only main HEAD`) });
   await submit(desk, { a: '' });
   await desk.json('start');
   await expect.poll(() => gated(desk)).toHaveLength(1);
@@ -85,6 +85,7 @@ test('when the target moves during the gate, the new merge is gated before it la
   expect(gated(desk)).toHaveLength(2);
   expect(await tipsOf(desk)).toEqual([own, gated(desk)[1]]);
   expect(await desk.git('als', 'ls-files')).toBe('README.md\na\nmine');
+  expect((await showNote(desk.context, 'als-1')).gates).toMatchObject([{ output: 'a\n' }, { output: 'a\n' }]);
 });
 
 test('a target that fails by itself parks the work and prompts nobody, until a commit or a branch mends it', async () => {

@@ -45,6 +45,12 @@ test('one bad branch among 32 costs at most 7 gates wherever it stands, and 4 if
   }
 });
 
+test('a batch that fails once by chance lands whole', async () => {
+  const tried = [];
+  expect(await bisect(8, async (size) => (tried.push(size) === 1 ? {} : 'landed'))).toBeUndefined();
+  expect(tried).toEqual([8, 4, 6, 7, 8]);
+});
+
 test('a search that is halted blames nobody', async () => {
   expect(await bisect(8, async (size) => (size === 8 ? {} : 'halt'))).toBeUndefined();
 });

@@ -1,3 +1,4 @@
+import { exitCodes } from '../../base/errors.ts';
 import { formatCount, oneLine, plural } from '../../base/text.ts';
 import type { Context } from '../../context.ts';
 import { type DeskStatus, type FleetStatus, fleetStatus } from '../../fleet/status.ts';
@@ -23,5 +24,7 @@ function renderFleet({ catalog, desks, queue }: FleetStatus): string {
 }
 
 export async function printFleet(context: Context): Promise<void> {
-  print(await fleetStatus(context), renderFleet);
+  const fleet = await fleetStatus(context);
+  print(fleet, renderFleet);
+  if (fleet.desks.every(({ state }) => state === 'off')) process.exitCode = exitCodes.off;
 }
