@@ -130,7 +130,7 @@ class ClaudeStream extends JsonStream<Event> {
         cost: null,
       })),
     );
-    if (totals) this.totals = { ...totals, cost: result.total_cost_usd ?? null };
+    if (totals) this.totals = sumUsage([{ ...totals, cost: result.total_cost_usd ?? null }]) ?? totals;
     if (!result.is_error) this.failure = null;
     else if (!this.failure) return this.fail(result.errors?.join('; ') || result.result || result.subtype);
     return undefined;

@@ -29,7 +29,8 @@ type Event =
 /** Codex counts cache reads as input. */
 function usageOf(counts: Counts): Usage {
   const cacheReadTokens = count(counts.cached_input_tokens);
-  return { tokens: count(counts.input_tokens, counts.output_tokens) - cacheReadTokens, cacheReadTokens, cost: null };
+  const freshInput = count(counts.input_tokens) - cacheReadTokens;
+  return { tokens: count(freshInput, counts.output_tokens), cacheReadTokens, cost: null };
 }
 
 /** The folders are year, month and day, so the newest are searched first. */

@@ -34,6 +34,7 @@ export abstract class JsonStream<Event> implements StreamReader {
   /** How often the CLI has said that it tries again after that error. */
   protected retries = 0;
   readonly #name: string;
+  #hasShownEvent = false;
 
   constructor(name: string, resumed: Conversation | null) {
     this.#name = name;
@@ -52,7 +53,10 @@ export abstract class JsonStream<Event> implements StreamReader {
 
   line(line: string): string | undefined {
     try {
-      return line.startsWith('{') ? this.take(JSON.parse(line) as Event) : line;
+      if (!line.startsWith('{')) return line;
+      const shown = this.take(JSON.parse(line) as Event);
+      this.#hasShownEvent ||= Boolean(shown);
+      return shown;
     } catch {
       // A wrapper's own output, or an event of a shape that this version does not know.
       return line;
@@ -78,7 +82,7 @@ export abstract class JsonStream<Event> implements StreamReader {
     if (!this.id && this.resumed && exitCode !== null) {
       return { kind: 'unsent', detail: `${this.#name} could not resume its conversation, so a new one begins` };
     }
-    if (this.failure || usage || !exitCode) return this.failure;
+    if (this.failure || usage || this.#hasShownEvent || !exitCode) return this.failure;
     // It ended before any answer, so the log holds only the CLI's own words.
     return failureOf(tail.trim() || `${this.#name} exited with ${exitCode}`);
   }

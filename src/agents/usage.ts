@@ -6,7 +6,7 @@ export function sumUsage(parts: Iterable<Usage | null>): Usage | null {
   for (const part of parts) {
     sum.tokens += part?.tokens ?? 0;
     sum.cacheReadTokens += part?.cacheReadTokens ?? 0;
-    if (part?.cost) sum.cost = (sum.cost ?? 0) + part.cost;
+    if (part?.cost && Number.isFinite(part.cost) && part.cost > 0) sum.cost = (sum.cost ?? 0) + part.cost;
   }
   return sum.tokens + sum.cacheReadTokens > 0 ? sum : null;
 }

@@ -28,11 +28,10 @@ export interface Aftermath {
   head: string | undefined;
 }
 
-const firstPauseMs = 60_000;
 const mostDoublings = 6;
 
-/** For a provider that names no reset. It doubles with each limit in a row, as each try is a prompt of the budget. */
-async function guessedPauseMs(tx: Db, goal: string): Promise<number> {
+/** It doubles with each limit in a row, as each try is a prompt of the budget. */
+async function shortestPauseMs(tx: Db, goal: string, firstPauseMs: number): Promise<number> {
   const turns = tx.selectFrom('turns').select('outcome').where('goal', '=', goal).orderBy('id', 'desc');
   const [, ...earlier] = await turns.limit(mostDoublings + 1).execute();
   return firstPauseMs * 2 ** [...earlier, undefined].findIndex((turn) => turn?.outcome !== 'rate-limit');
@@ -77,7 +76,7 @@ async function recordSpending(tx: Db, turn: Row<'turns'>, { outcome, detail, age
 async function pauseRole(tx: Db, { id, desk, role }: GoalRow, { outcome, detail = '', agent }: Ending): Promise<void> {
   if (outcome !== 'rate-limit' && outcome !== 'login') return;
   const resetsAt = (agent?.failure?.kind === 'rate-limit' && agent.failure.resetsAt) || 0;
-  const until = resetsAt > Date.now() ? Math.ceil(resetsAt) : Date.now() + (await guessedPauseMs(tx, id));
+  const until = Math.max(Math.ceil(resetsAt), Date.now() + (await shortestPauseMs(tx, id, resetsAt ? 1000 : 60_000)));
   const pause = { kind: outcome, until: outcome === 'login' ? null : until, detail };
   await tx
     .insertInto('role_pauses')
@@ -135,7 +134,8 @@ export async function recordEnding(
   const changed = after.fingerprint !== undefined && after.fingerprint !== before.fingerprint;
   const carried = {
     fingerprint: after.fingerprint ?? before.fingerprint,
-    conversation: agent ? (stored ? JSON.stringify(stored) : null) : before.conversation,
+    // After a turn with no summary, the conversation's totals would charge that turn's usage to the next.
+    conversation: stored ? JSON.stringify(stored) : !agent && wasNotTaken(outcome) ? before.conversation : null,
   };
   const event = {
     type: 'settle',

@@ -28,23 +28,28 @@ export class JobLog {
   write(raw: string): void {
     const text = this.redact(raw);
     this.#tail = (text.length < limits.tailBytes ? this.#tail + text : text).slice(-limits.tailBytes);
+    const bytes = Buffer.from(text).subarray(-limits.logBytes / 2);
     try {
-      if (this.#sizeBytes > limits.logBytes / 2) {
+      if (this.#sizeBytes + bytes.length > limits.logBytes / 2) {
         renameSync(this.#path, `${this.#path}.1`);
         const fresh = openSync(this.#path, 'w', 0o600);
         closeSync(this.#descriptor);
         this.#descriptor = fresh;
         this.#sizeBytes = 0;
       }
-      this.#sizeBytes += writeSync(this.#descriptor, text);
+      this.#sizeBytes += writeSync(this.#descriptor, bytes);
     } catch {
       // A full disk costs the log, not the work.
     }
   }
 }
 
-/** Passes a stream on in whole lines, so that no secret or event is split, without ever holding more than one line. */
-export function inWholeLines(stream: NodeJS.ReadableStream, take: (lines: string) => void): () => void {
+/** Passes a stream on in whole lines, so that no secret or event is split. Only a line past `longest` goes in parts. */
+export function inWholeLines(
+  stream: NodeJS.ReadableStream,
+  take: (lines: string) => void,
+  longest: number = limits.textBytes,
+): () => void {
   let partial = '';
   const flush = (): void => {
     if (partial) take(`${partial}\n`);
@@ -54,7 +59,7 @@ export function inWholeLines(stream: NodeJS.ReadableStream, take: (lines: string
     const end = chunk.lastIndexOf('\n') + 1;
     if (end > 0) take(partial + chunk.slice(0, end));
     partial = end > 0 ? chunk.slice(end) : partial + chunk;
-    if (partial.length > limits.lineBytes) flush();
+    if (partial.length > longest) flush();
   });
   return flush;
 }

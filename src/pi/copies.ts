@@ -59,8 +59,8 @@ function expand(path: string, base: string, home: string): string {
 function settingsPointers(folder: string, home: string): Pointer[] {
   const namedBy = join(folder, 'settings.json');
   const settings = JSON.parse(readUserFile(namedBy)?.trim() || '{}') as Record<string, unknown>;
-  return [settings.packages, settings.extensions]
-    .flat()
+  return ['packages', 'extensions', 'skills', 'prompts', 'themes']
+    .flatMap((key) => settings[key])
     .map((entry) => (entry as { source?: unknown } | null | undefined)?.source ?? entry)
     .filter((entry): entry is string => typeof entry === 'string' && !/^([!-]|\w+:)/.test(entry))
     .map((entry) => expand(entry.replace(/^\+/, ''), folder, home))
@@ -77,7 +77,7 @@ function rolePointers({ name, command, args }: Role, home: string): Pointer[] {
   }));
 }
 
-function survey(context: Context): { uses: ExtensionUse[]; unread: ExtensionFinding[] } {
+function survey(context: Context): { pointers: Pointer[]; uses: ExtensionUse[]; unread: ExtensionFinding[] } {
   const { home } = context.paths;
   const config = context.fileConfig();
   const unread: ExtensionFinding[] = [];
@@ -102,10 +102,17 @@ function survey(context: Context): { uses: ExtensionUse[]; unread: ExtensionFind
   ]);
   const pointers = [...folders].flatMap((folder) => [
     ...attempt(join(folder, 'settings.json'), () => settingsPointers(folder, home)),
-    ...children(join(folder, 'extensions')).map((path) => ({ path, namedBy: dirname(path), folder })),
+    ...['extensions', 'skills']
+      .flatMap((name) => children(join(folder, name)))
+      .map((path) => ({ path, namedBy: dirname(path), folder })),
   ]);
   const all = [...pointers, ...roles.flatMap((role) => rolePointers(role, home))];
-  return { uses: all.flatMap((pointer) => attempt(pointer.path, () => useOf(pointer))), unread };
+  return { pointers: all, uses: all.flatMap((pointer) => attempt(pointer.path, () => useOf(pointer))), unread };
+}
+
+/** Every path that pi's settings, its folders and the roles' arguments point at, whatever is there. */
+export function piPointers(context: Context): { path: string; namedBy: string }[] {
+  return survey(context).pointers;
 }
 
 /** The copies of the extension that pi's settings, its extension folders and the roles' arguments point at. */

@@ -29,13 +29,26 @@ function readSessions(tx: Db, desk: string, sinceMs: number): Promise<{ started_
     .execute();
 }
 
-/** From the first session or prompt since `sinceMs` until now; null if there was none. */
+async function lastTurnEnd(tx: Db, desk: string, nowMs: number): Promise<number> {
+  const turns = tx.selectFrom('turns').select('ended_at').where('desk', '=', desk);
+  const last = await turns.orderBy('started_at', 'desc').limit(1).executeTakeFirst();
+  return last ? (last.ended_at ?? nowMs) : 0;
+}
+
+/** From the first session or prompt since `sinceMs` until a little after the last; null if there was none. */
 export async function readTimeline(tx: Db, desk: string, sinceMs: number, nowMs: number): Promise<Timeline | null> {
   const sessions = await readSessions(tx, desk, sinceMs);
   const firstMs = Math.min(sessions[0]?.started_at ?? nowMs, (await firstPromptAt(tx, desk, sinceMs)) ?? nowMs);
   const fromMs = Math.max(sinceMs, firstMs);
   if (fromMs >= nowMs) return null;
-  const stepMs = Math.ceil((nowMs - fromMs + 1) / stepCount);
+  const lastMs = Math.max(
+    fromMs,
+    sessions.length > 0 ? (sessions.at(-1)?.at ?? nowMs) : 0,
+    await lastTurnEnd(tx, desk, nowMs),
+  );
+  // Days of being off would squeeze the work into one step.
+  const toMs = Math.min(nowMs, lastMs + Math.ceil((lastMs - fromMs) / 5));
+  const stepMs = Math.ceil((toMs - fromMs + 1) / stepCount);
   const stepAt = (ms: number): number => Math.max(0, Math.floor((ms - fromMs) / stepMs));
   const base = Array<Activity>(stepCount).fill('off');
   for (const { started_at, at } of sessions) base.fill('waiting', stepAt(started_at), stepAt(at ?? nowMs) + 1);
@@ -64,7 +77,7 @@ export async function readTimeline(tx: Db, desk: string, sinceMs: number, nowMs:
   }
   return {
     from: iso(fromMs),
-    to: iso(nowMs),
+    to: iso(toMs),
     stepMs,
     factory,
     seats: [...seats].sort(([a], [b]) => byName(a, b)).map(([seat, steps]) => ({ seat, steps })),
