@@ -5,6 +5,7 @@ import { text } from 'node:stream/consumers';
 
 /** What every answer costs. */
 export const answerUsage = { input: 100, output: 20, cacheRead: 1000 };
+export const answerTokens = answerUsage.input + answerUsage.output;
 
 function sendEvents(response, events) {
   response.writeHead(200, { 'content-type': 'text/event-stream' });
@@ -91,8 +92,9 @@ function describe(history) {
  * `{ status, error, headers }`.
  */
 export async function startModel(answer) {
-  const model = { answer, requests: [], url: '', close: () => server.close().closeAllConnections() };
+  const model = { answer, requests: [], strays: [], url: '', close: () => server.close().closeAllConnections() };
   const server = createServer(async (request, response) => {
+    if (!request.url.startsWith('/')) model.strays.push(request.url);
     const api = { '/v1/messages': messagesApi, '/v1/responses': responsesApi }[request.url.split('?')[0]];
     if (!api) return response.writeHead(404).end();
     const body = JSON.parse(await text(request));
@@ -105,9 +107,18 @@ export async function startModel(answer) {
     response.writeHead(reply.status, { 'content-type': 'application/json', ...reply.headers });
     response.end(JSON.stringify({ type: 'error', error: reply.error }));
   });
+  // It is also the CLIs' proxy, and lets nothing through.
+  server.on('connect', (request, socket) => {
+    model.strays.push(request.url);
+    socket.destroy();
+  });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   model.url = `http://127.0.0.1:${server.address().port}`;
   return model;
+}
+
+export function refusal(status, error, headers = {}) {
+  return { status, error, headers };
 }
 
 /** Answers with each step in turn, a string being a shell line, and then ends the turn. */

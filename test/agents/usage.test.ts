@@ -29,7 +29,7 @@ test('usage lists each prompt with its reason, and shows what an agent does not 
 });
 
 test('the timeline tells working from waiting and off', async () => {
-  const began = Date.now() - 60 * hourMs;
+  const began = Date.now() - 100 * hourMs;
   const desk = await deskWithLedger([{ started_at: began + 10.5 * hourMs, ended_at: began + 19.5 * hourMs }]);
   const catalog = await desk.context.catalog();
   const session = {
@@ -40,12 +40,12 @@ test('the timeline tells working from waiting and off', async () => {
     active_at: 0,
     active_monotonic: 0,
   };
-  const stop = { desk: catalog.desk, session: 'one', kind: 'stop', at: began + 29.5 * hourMs, body: '{}' };
+  const stop = { desk: catalog.desk, session: 'one', kind: 'stop', at: began + 49.9 * hourMs, body: '{}' };
   await catalog.write(async (tx) => {
     await tx.insertInto('sessions').values(session).execute();
     await tx.insertInto('audit').values(stop).execute();
   });
-  expect((await desk.lull('usage')).stdout).toMatch(/\nbuilder-1 +░{10}█{10}░{10}·{30}\n/);
+  expect((await desk.lull('usage')).stdout).toMatch(/\nbuilder-1 +░{10}█{10}░{30}·{10}\n/);
 });
 
 test('totals go by seat, tool and local day, also across a change of the clocks', async () => {

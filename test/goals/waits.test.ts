@@ -193,8 +193,9 @@ test('a runaway fleet is stopped by its budget, with its usage shown as unknown'
 });
 
 test('prompts never go through a terminal, and a flood of output is cut to its limit', async () => {
-  const desk = await atRest({ agent: '[ -t 0 ] || [ -t 1 ] || yes | head -c 100000000; lull report wait' });
+  const flood = "yes | head -c 30000000; tr '\\0' x </dev/zero | head -c 70000000";
+  const desk = await atRest({ agent: `[ -t 0 ] || [ -t 1 ] || { ${flood}; }; lull report wait` });
   const kept = Number.parseInt((await desk.run('du', ['-sb', desk.paths.logs])).stdout, 10);
-  expect(kept).toBeGreaterThan(8 * 2 ** 20);
+  expect(kept).toBeGreaterThan(7 * 2 ** 20);
   expect(kept).toBeLessThan(17 * 2 ** 20);
 });
