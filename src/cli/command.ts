@@ -38,6 +38,18 @@ export function print<T>(value: T, render: (value: T) => string): void {
   if (text) process.stdout.write(`${text}\n`);
 }
 
+/** As `print` for a list of any length, in pages that are not empty. `render` must make its text `printable`. */
+export async function printPages<T>(pages: AsyncIterable<T[]>, render: (page: T[]) => string): Promise<void> {
+  let isFirst = true;
+  for await (const page of pages) {
+    const text = wantsJson() ? (isFirst ? '[' : ',') + JSON.stringify(page).slice(1, -1) : `${render(page)}\n`;
+    await new Promise((resolve) => process.stdout.write(text, resolve));
+    isFirst = false;
+  }
+  if (isFirst) print([], render);
+  else if (wantsJson()) process.stdout.write(']\n');
+}
+
 /** Progress and remarks, on stderr. */
 export function say(message: string): void {
   process.stderr.write(`${printable(message)}\n`);

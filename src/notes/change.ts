@@ -2,7 +2,7 @@ import { refused } from '../base/errors.ts';
 import { nextNumber } from '../catalog/counters.ts';
 import type { Db, Row } from '../catalog/schema.ts';
 import type { Context } from '../context.ts';
-import { noteActivity } from '../session/row.ts';
+import { currentSession, noteActivity } from '../session/row.ts';
 import { addDependencies } from './dependencies.ts';
 import { checkPriority } from './file.ts';
 import { lockNote, noteById } from './note.ts';
@@ -46,7 +46,8 @@ export async function closeNote(context: Context, id: string): Promise<ChangedNo
     const seen = await openRunOf(tx, id);
     if (seen) await catalog.lockDesk(tx, seen.desk);
     const run = seen && (await openRunOf(tx, id));
-    if (run?.state === 'gating' && !run.parked)
+    // A forced stop leaves a run in the gate, where nothing can land it until its desk starts again.
+    if (run?.state === 'gating' && !run.parked && (await currentSession(tx, run.desk)))
       throw refused(`Cannot close ${id}: it is in the gate, and may land. Try again after it.`);
     await (run ? endRun(tx, run, 'abandoned', { state: 'closed' }) : setNoteState(tx, id, 'closed'));
   });

@@ -1,8 +1,9 @@
-import { sql } from 'kysely';
+import { type Expression, type ExpressionBuilder, type SelectQueryBuilder, type SqlBool, sql } from 'kysely';
 import { iso } from '../base/time.ts';
-import type { NoteState, Row } from '../catalog/schema.ts';
+import type { Db, NoteState, Row, Tables } from '../catalog/schema.ts';
 import type { Context } from '../context.ts';
 import { type Note, noteById, noteOf } from './note.ts';
+import { finishedStates } from './state.ts';
 
 export interface NoteFilter {
   state?: NoteState;
@@ -31,38 +32,58 @@ export interface NoteDetails extends Note {
   gates: GateEvidence[];
 }
 
-/** Oldest first. */
-export async function listNotes(context: Context, filter: NoteFilter = {}): Promise<Note[]> {
+const pageSize = 5000;
+
+function matching(eb: ExpressionBuilder<Tables, 'notes'>, filter: NoteFilter): Expression<SqlBool> {
+  const { state, tool, topic, search = '' } = filter;
+  const words = search.split(/\s+/).filter(Boolean);
+  const patterns = words.map((word) => `%${word.replace(/[!%_]/g, '!$&')}%`);
+  // Most notes are finished. Through the index on `state`, each page would read them all.
+  const isCommon = finishedStates.some((each) => each === state);
+  return eb.and([
+    isCommon ? sql<SqlBool>`state || '' = ${state}` : eb.and({ state }),
+    eb.and({ tool }),
+    ...(topic === undefined ? [] : [sql<SqlBool>`lower(topic) = lower(${topic})`]),
+    ...patterns.map(
+      (pattern) =>
+        sql<SqlBool>`lower(title || ' ' || coalesce(topic, '') || ' ' || body) like lower(${pattern}) escape '!'`,
+    ),
+  ]);
+}
+
+/** Oldest first, a page at a time, so that memory does not grow with the catalog. No page is empty. */
+export async function* notePages(context: Context, filter: NoteFilter = {}): AsyncGenerator<Note[]> {
   const catalog = await context.catalog();
-  const rows = await catalog.read((tx) => {
-    let query = tx
+  const { limit } = filter;
+  const notes = (tx: Db): SelectQueryBuilder<Tables, 'notes', { seq: number }> =>
+    tx
       .selectFrom('notes')
-      .select([
-        'id',
-        'tool',
-        'kind',
-        'title',
-        'topic',
-        'state',
-        'priority',
-        'bead',
-        'detail',
-        'merged_commit',
-        'created_at',
-        'updated_at',
-      ])
-      .where((eb) => eb.and({ state: filter.state, tool: filter.tool }))
-      .orderBy('seq', 'desc');
-    if (filter.topic !== undefined) query = query.where(sql<boolean>`lower(topic) = lower(${filter.topic})`);
-    for (const word of filter.search?.split(/\s+/).filter(Boolean) ?? []) {
-      const pattern = `%${word.replace(/[!%_]/g, '!$&')}%`;
-      query = query.where(
-        sql<boolean>`lower(title || ' ' || coalesce(topic, '') || ' ' || body) like lower(${pattern}) escape '!'`,
-      );
-    }
-    return (filter.limit === undefined ? query : query.limit(filter.limit)).execute();
-  });
-  return rows.reverse().map(noteOf);
+      .select('seq')
+      .where((eb) => matching(eb, filter));
+  const leftOut =
+    limit === undefined
+      ? undefined
+      : await catalog.read((tx) => notes(tx).orderBy('seq', 'desc').limit(1).offset(limit).executeTakeFirst());
+  for (let after = leftOut?.seq ?? 0; ; ) {
+    const rows = await catalog.read((tx) =>
+      notes(tx)
+        .select(['id', 'tool', 'kind', 'title', 'topic', 'state', 'priority', 'bead', 'detail'])
+        .select(['merged_commit', 'created_at', 'updated_at'])
+        .where('seq', '>', after)
+        .orderBy('seq')
+        .limit(pageSize)
+        .execute(),
+    );
+    if (rows.length > 0) yield rows.map(noteOf);
+    if (rows.length < pageSize) return;
+    after = rows.at(-1)?.seq ?? after;
+  }
+}
+
+export async function listNotes(context: Context, filter: NoteFilter = {}): Promise<Note[]> {
+  const notes: Note[] = [];
+  for await (const page of notePages(context, filter)) notes.push(...page);
+  return notes;
 }
 
 export async function showNote(context: Context, id: string): Promise<NoteDetails> {

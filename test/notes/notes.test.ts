@@ -1,6 +1,7 @@
+import { sql } from 'kysely';
 import { expect, test } from 'vitest';
 import { lullScript, openDesk } from '../support/desk.ts';
-import { fileNote, openFactory, promptsOf, untilNote } from '../support/factory.ts';
+import { fileNote, openFactory, promptsOf, untilNote, untilReleased } from '../support/factory.ts';
 
 function openNotes() {
   return openDesk({ manager: false, config: '[tool.als]\npath = ~/als\ngate = true\n' });
@@ -55,4 +56,30 @@ test('a note whose setup failed spends no prompt, merges after a retry, and is t
   await untilNote(desk, id, 'merged');
   expect((await desk.lull('note', 'retry', id)).exitCode).toBe(4);
   expect(await desk.json('note', 'close', id)).toMatchObject({ state: 'merged' });
+});
+
+test('a list of several pages is whole and in order, as JSON and as text', async () => {
+  const desk = await openNotes();
+  const fill = sql`with recursive n(i) as (select 1 union all select i + 1 from n where i < 10000)
+    insert into notes (id, seq, tool, kind, title, body, state, priority, created_at, updated_at)
+    select 'als-' || i, i, 'als', 'bug-report', char(27) || i, '', iif(i % 4, 'merged', 'failed'), 2, 0, 0 from n`;
+  await (await desk.context.catalog()).write((tx) => fill.execute(tx));
+  const all = Array.from({ length: 10_000 }, (_, index) => `als-${index + 1}`);
+  const ids = async (...flags) => (await desk.json('note', 'list', ...flags)).map(({ id }) => id);
+  expect(await ids()).toEqual(all);
+  expect(await ids('--state', 'merged', '--limit', '6000')).toEqual(all.filter((_, n) => (n + 1) % 4).slice(-6000));
+  expect(await ids('--limit', '0')).toEqual([]);
+  const { stdout } = await desk.lull('note', 'list');
+  expect(stdout.match(/^\S+/gm)).toEqual(all);
+  expect(stdout).not.toContain('\x1b');
+});
+
+test('a note in the gate cannot be closed, until a forced stop has ended the gate', async () => {
+  const desk = await openFactory({ gate: `touch "$HOME/gating"; ${untilReleased}` });
+  const { id } = await fileNote(desk);
+  await desk.json('start');
+  await expect.poll(() => desk.read('gating')).toBe('');
+  expect((await desk.lull('note', 'close', id)).exitCode).toBe(4);
+  await desk.json('stop', '--force');
+  expect(await desk.json('note', 'close', id)).toMatchObject({ state: 'closed' });
 });

@@ -3,7 +3,7 @@ import type { NoteRequest } from '../../notes/file.ts';
 import { noteStates } from '../../notes/note.ts';
 import type { NoteFilter } from '../../notes/query.ts';
 import type { ChangedNote } from '../../notes/transact.ts';
-import { print, type Register, say } from '../command.ts';
+import { print, printPages, type Register, say } from '../command.ts';
 import { collect, textOrStdin, wholeNumberArgument } from '../input.ts';
 import { renderNote, renderNoteDetails, renderNotes } from '../render/notes.ts';
 
@@ -45,7 +45,7 @@ export const registerNotes: Register = (program, context) => {
     .option('--search <words>', 'only with all these words in their text')
     .option('--limit <count>', 'only the newest so many', wholeNumberArgument)
     .action(async (filter: NoteFilter) =>
-      print(await (await import('../../notes/query.ts')).listNotes(context, filter), renderNotes),
+      printPages((await import('../../notes/query.ts')).notePages(context, filter), renderNotes),
     );
   note
     .command('show <id>')

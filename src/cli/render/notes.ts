@@ -1,4 +1,4 @@
-import { oneLine } from '../../base/text.ts';
+import { oneLine, printable } from '../../base/text.ts';
 import { formatDuration } from '../../base/time.ts';
 import type { Note } from '../../notes/note.ts';
 import type { GateEvidence, NoteDetails } from '../../notes/query.ts';
@@ -10,7 +10,7 @@ export function renderNotes(notes: Note[]): string {
     notes.map(({ id, kind, state, topic, title }) => [
       id,
       kind === 'note' ? kind : state,
-      oneLine(topic ? `[${topic}] ${title}` : title),
+      printable(oneLine(topic ? `[${topic}] ${title}` : title)),
     ]),
   );
 }
