@@ -1,5 +1,5 @@
 // The commands of `lull deploy`.
-import { failed, refused } from '../base/errors.ts';
+import { badUsage, failed, refused } from '../base/errors.ts';
 import { requireText } from '../base/limits.ts';
 import { iso } from '../base/time.ts';
 import type { Context } from '../context.ts';
@@ -60,6 +60,7 @@ export function applyDeployment(
 ): Promise<Deployment> {
   return withLock(context.paths, options, async (lock) => {
     if (typeof options.canary === 'string') requireText('The canary', options.canary);
+    if (options.canaryTimeoutMs === 0) throw badUsage('A canary cannot pass in no time. Give it a longer timeout.');
     const pin = readPin(file);
     checkPlaces(
       context.paths,

@@ -67,6 +67,22 @@ export function* scan(root: string): Generator<Entry> {
   }
 }
 
+/** Reads names only, so that a tree which is too large is known before any file is hashed. */
+export function holdsMoreThan(root: string, entries: number): boolean {
+  const folders = [root];
+  let count = 1;
+  for (let folder = folders.pop(); folder !== undefined && count <= entries; folder = folders.pop()) {
+    try {
+      const children = readdirSync(folder, { withFileTypes: true });
+      count += children.length;
+      for (const child of children) if (child.isDirectory()) folders.push(`${folder}/${child.name}`);
+    } catch {
+      // A single file, or a folder whose fault `scan` will name.
+    }
+  }
+  return count > entries;
+}
+
 export function digestOf(entries: Iterable<Entry>): Digest {
   const hash = createHash('sha256');
   let empty = true;

@@ -5,7 +5,7 @@ import { formatCount } from '../base/text.ts';
 import { iso } from '../base/time.ts';
 import type { Manifests, Pinned } from './drift.ts';
 import { deployLimits } from './limits.ts';
-import { digestOf, type Entry, exists, locate, scan } from './manifest.ts';
+import { digestOf, type Entry, exists, holdsMoreThan, locate, scan } from './manifest.ts';
 import { isWithin, overlap, realPath } from './places.ts';
 import { storePath } from './store.ts';
 
@@ -58,18 +58,15 @@ export function checkPlaces(paths: Paths, source: string, targets: readonly stri
 }
 
 function readEntries(root: string, room: number): Entry[] {
-  const entries: Entry[] = [];
-  for (const entry of scan(root)) {
-    const [path, kind, , reason] = entry;
-    if (kind === 'unpinnable') {
-      throw failed(`Cannot pin ${locate(root, path)}: ${reason}. Correct that, or move it out of the tree.`);
-    }
-    if (entries.push(entry) > room) {
-      const limit = formatCount(deployLimits.entries);
-      throw badUsage(`With ${root}, the pin is over the limit of ${limit} files and folders. Deploy smaller trees.`);
-    }
+  if (holdsMoreThan(root, room)) {
+    const limit = formatCount(deployLimits.entries);
+    throw badUsage(`With ${root}, the pin is over the limit of ${limit} files and folders. Deploy smaller trees.`);
   }
-  return entries;
+  return Array.from(scan(root), (entry) => {
+    const [path, kind, , reason] = entry;
+    if (kind !== 'unpinnable') return entry;
+    throw failed(`Cannot pin ${locate(root, path)}: ${reason}. Correct that, or move it out of the tree.`);
+  });
 }
 
 /** Reads the candidate and each target as they are now. */

@@ -3,7 +3,7 @@ import { statSync } from 'node:fs';
 import { basename } from 'node:path';
 import type { Role } from '../config/config.ts';
 import type { Context } from '../context.ts';
-import { extensionUses } from '../pi/copies.ts';
+import { piPointers } from '../pi/copies.ts';
 import { type Entry, locate, scan } from './manifest.ts';
 import { realPathIfAny } from './places.ts';
 
@@ -30,7 +30,7 @@ export function pointersOf(context: Context): Pointer[] {
   const ofRoles = [...context.fileConfig().roles.values()].flatMap((role) =>
     rolePaths(role, context.paths.home).map((path) => ({ path, namedBy: `[role.${role.name}]` })),
   );
-  const pointers = [...ofRoles, ...extensionUses(context)].flatMap(({ path, namedBy }) => {
+  const pointers = [...ofRoles, ...piPointers(context)].flatMap(({ path, namedBy }) => {
     const real = realPathIfAny(path);
     return real ? [{ path: real, namedBy }] : [];
   });
@@ -45,10 +45,10 @@ function contentOf(file: string): string | undefined {
 }
 
 /**
- * A test of whether a path is, or lies in, a copy of this tree, which goes by these `names`. A copy may have drifted,
+ * Finds the copy of this tree that a path is, or lies in. The tree goes by these `names`. A copy may have drifted,
  * so most file names must match, and then the content, the name, or so many files that it is no accident.
  */
-export function copyTest(entries: readonly Entry[], names: readonly string[]): (path: string) => boolean {
+export function copyFinder(entries: readonly Entry[], names: readonly string[]): (path: string) => string | undefined {
   const files = entries.filter(([, kind]) => kind === 'file');
   const depthOf = ([path]: Entry): number => path.split('/').length;
   const sample = files.toSorted((one, other) => depthOf(one) - depthOf(other)).slice(0, sampleSize);
@@ -61,9 +61,9 @@ export function copyTest(entries: readonly Entry[], names: readonly string[]): (
     return telling && matches.length * 2 >= sample.length && matches.length > 0;
   };
   return (path) => {
-    const content = contentOf(path);
-    if (files.some(([name, , , sha256]) => sha256 === content && basename(name) === basename(path))) return true;
     const roots = entries.flatMap(([name]) => (path.endsWith(`/${name}`) ? [path.slice(0, -name.length - 1)] : []));
-    return [path, ...roots].some(isCopy);
+    const content = contentOf(path);
+    const isOneFile = files.some(([name, , , sha256]) => sha256 === content && basename(name) === basename(path));
+    return [path, ...roots].find(isCopy) ?? (isOneFile ? path : undefined);
   };
 }

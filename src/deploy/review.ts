@@ -8,7 +8,7 @@ import { changesBetween, type Pinned } from './drift.ts';
 import { isLull } from './own-canary.ts';
 import { manifestsOf, outwardLinks, type Pin } from './pin.ts';
 import { overlap, realPathIfAny } from './places.ts';
-import { copyTest, pointersOf } from './pointers.ts';
+import { copyFinder, pointersOf } from './pointers.ts';
 
 export interface PinnedTarget extends Pinned {
   /** An earlier target with the same content, of which this one is an independent copy. */
@@ -34,18 +34,19 @@ function copyWarnings(context: Context, { source, targets, trees }: Pin): string
   try {
     const missed = pointersOf(context).filter(isMissed);
     const names = [source, ...targets].flatMap(({ path, links }) => [path, ...links].map((each) => basename(each)));
-    const tests = missed.length > 0 ? Object.values(trees).map((entries) => copyTest(entries, names)) : [];
+    const finders = missed.length > 0 ? Object.values(trees).map((entries) => copyFinder(entries, names)) : [];
     // Any version of lull's extension is a copy, whatever its name and bytes.
     const ofLull = isLull(source.path)
       ? extensionUses(context).map(({ path, file }) => file && realPathIfAny(path))
       : [];
-    return missed
-      .filter(({ path }) => ofLull.includes(path) || tests.some((isCopy) => isCopy(path)))
-      .map(
-        ({ path, namedBy }) =>
-          `${namedBy} points at ${path}, a copy that is not among the targets, so this deployment will not reach it. ` +
-          'Add the copy as a target, or point at a target.',
-      );
+    const warnings = missed.flatMap(({ path, namedBy }) => {
+      const copy = finders.map((find) => find(path)).find(Boolean) ?? ofLull.find((each) => each === path);
+      const advice = 'Add the copy as a target, or point at a target.';
+      return copy
+        ? `${namedBy} points at ${copy}, a copy that is not among the targets and will not change. ${advice}`
+        : [];
+    });
+    return [...new Set(warnings)];
   } catch (error) {
     return [`Cannot tell whether a role or pi points at another copy: ${messageOf(error)}`];
   }

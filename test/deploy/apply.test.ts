@@ -127,6 +127,14 @@ test.each([
   expect((await apply()).already).toBe(false);
 });
 
+test('an empty canary, or one with no time, is bad usage', async () => {
+  const { desk, pin } = await openTrees();
+  await pin('new', 'one');
+  expectExit(await desk.lull('deploy', 'apply', 'pin.json', '--canary', ' '), 2, 'is empty');
+  expectExit(await desk.lull('deploy', 'apply', 'pin.json', '--canary', 'true', '--canary-timeout', '0'), 2, 'longer');
+  expect(desk.read('one/index.js')).toBe('old\n');
+});
+
 test('an edit to the new tree before it is verified rolls back, and is kept', async () => {
   const { desk, look, pin } = await openTrees();
   const before = look('one');

@@ -1,6 +1,8 @@
 import { createHash } from 'node:crypto';
 import { chmodSync, cpSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
+import { pinDeployment } from '../../src/deploy/deploy.ts';
+import { deployLimits } from '../../src/deploy/limits.ts';
 import { stageTree } from '../../src/install/stage.ts';
 import { expectExit, oldFiles, openTrees, writeTree } from './support.ts';
 
@@ -45,7 +47,7 @@ test('a role that points at a copy outside the targets is warned of, and no othe
       .join(''),
   );
   expect((await pin('new', 'one')).warnings).toEqual([
-    expect.stringContaining(`[role.copied] points at ${at('my copy/index.js')}`),
+    expect.stringContaining(`[role.copied] points at ${at('my copy')}, a copy`),
     expect.stringContaining(`[role.drifted] points at ${at('drifted/one')}`),
   ]);
   expect((await pin('new', 'one', 'my copy', 'drifted/one')).warnings).toEqual([]);
@@ -60,6 +62,19 @@ test("pi's settings that point at another copy of lull's extension are warned of
   const settings = desk.write('.pi/agent/settings.json', JSON.stringify({ extensions }));
   expect((await pin('candidate', 'installed')).warnings).toEqual([
     expect.stringContaining(`${settings} points at ${at('stray.js')}`),
+  ]);
+});
+
+test("pi's settings and extensions folder that hold a copy of any other tree are warned of", async () => {
+  const { desk, at, pin } = await openTrees();
+  for (const name of ['packaged', '.pi/agent/extensions/dropped']) writeTree(desk, name, oldFiles);
+  writeTree(desk, 'unrelated', { 'index.js': 'something else\n' });
+  symlinkSync(at('one'), at('.pi/agent/extensions/linked'));
+  const packages = ['~/one', { source: '../../packaged' }, '~/unrelated', 'npm:one'];
+  const settings = desk.write('.pi/agent/settings.json', JSON.stringify({ packages }));
+  expect((await pin('new', 'one')).warnings).toEqual([
+    expect.stringContaining(`${settings} points at ${at('packaged')}, a copy`),
+    expect.stringContaining(`points at ${at('.pi/agent/extensions/dropped')}, a copy`),
   ]);
 });
 
@@ -103,6 +118,17 @@ test('what cannot be pinned is named, and nothing is written', async () => {
     expectExit(await desk.lull('deploy', 'pin', '--out', 'pin.json', ...args), code, words);
   }
   expect(look('new', 'one', 'notes.txt', 'pin.json')).toEqual([...before, null]);
+});
+
+test('trees that just fit the limit are pinned, and one more file is refused', async () => {
+  const { desk, at } = await openTrees();
+  const { entries } = deployLimits;
+  onTestFinished(() => void Object.assign(deployLimits, { entries }));
+  Object.assign(deployLimits, { entries: 8 });
+  const pin = (target) =>
+    pinDeployment(desk.context, { source: at('new'), targets: [at(target)], out: at('pin.json') });
+  await expect(pin('two')).rejects.toThrow(`With ${at('two')}, the pin is over the limit of 8 files`);
+  expect((await pin('one')).pin).toBe(at('pin.json'));
 });
 
 test('a pin that was cut short or edited is refused, and one that an editor only saved again works', async () => {

@@ -1,6 +1,6 @@
 import { appendFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { stageTree } from '../../src/install/stage.ts';
 import { openDesk } from '../support/desk.ts';
 import {
@@ -14,6 +14,8 @@ import {
   untilState,
 } from '../support/factory.ts';
 import { expectExit, snapshot, spares } from './support.ts';
+
+vi.setConfig({ testTimeout: 300_000 });
 
 /** A package of lull that `edit` has changed. */
 function build(desk, name, edit = (_dist) => {}) {
@@ -37,9 +39,7 @@ function markBundles(desk, dist) {
   }
 }
 
-test('an upgrade under a running factory prompts and restarts nothing, and the old processes go on', {
-  timeout: 300_000,
-}, async () => {
+test('an upgrade under a running factory prompts and restarts nothing, and the old processes go on', async () => {
   const desk = await openFactory({
     seats: 2,
     agent: `if [ "$LULL_NOTE" = als-1 ] && ! grep -q 'Go on' "$PROMPT"; then exec lull report wait 'Needs a decision'; fi
