@@ -1,6 +1,5 @@
 import { join } from 'node:path';
 import { shellWord } from '../base/text.ts';
-import { quickLaunchLines } from '../desk/quick-launch.ts';
 import type { ManagedFile } from './managed-files.ts';
 import type { LullWords } from './record.ts';
 
@@ -8,11 +7,9 @@ import type { LullWords } from './record.ts';
 export function commandFile(folder: string, [node, script]: LullWords): ManagedFile {
   const text = `#!/bin/sh
 lull_node=${shellWord(node)}
-lull_script=${shellWord(script)}
-${quickLaunchLines}
 # If nvm or mise has removed that Node, "lull doctor" must still run.
 [ -x "$lull_node" ] || lull_node=node
-exec "$lull_node" "$lull_script" "$@"
+exec "$lull_node" ${shellWord(script)} "$@"
 `;
   return { path: join(folder, 'lull'), text, mode: 0o755 };
 }

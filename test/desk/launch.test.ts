@@ -1,18 +1,10 @@
-import { readdirSync, rmSync } from 'node:fs';
+import { readdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { commandFile } from '../../src/install/command.ts';
+import { launch } from '../../src/desk/launch.ts';
 import { lullScript, openDesk } from '../support/desk.ts';
 import { entryPath, identity, pick, seen, writeWitness } from './support.ts';
-
-/** The `lull` command that install.sh writes, with a Node that counts its starts. */
-function countingLull(desk) {
-  const node = desk.write('counted', `#!/bin/sh\nprintf x >>"$HOME/starts"\nexec ${process.execPath} "$@"\n`, 0o755);
-  const lull = desk.write('bin/lull', commandFile('', [node, lullScript]).text, 0o755);
-  const run = (args, options) => desk.run(lull, ['launch', ...args], options);
-  return Object.assign(run, { starts: () => desk.read('starts').length });
-}
 
 test("an app gets its own unit, the identity of now and the caller's folder and screen, but no more of the caller", async () => {
   const desk = await openDesk({ config: identity('study', 'first', 'OLD = 1') });
@@ -38,72 +30,37 @@ test("an app gets its own unit, the identity of now and the caller's folder and 
   expect([app.env.OPENAI_API_KEY, app.env.BD_ACTOR, app.env.OLD]).toEqual([undefined, undefined, undefined]);
 });
 
-test('a repeated launch starts no Node, and its app sees exactly what it would have seen', async () => {
-  const desk = await openDesk({ homeName: "a b%h$x'", config: identity('study', "o'hara", 'GONE = 1') });
-  desk.configure(identity('study', "o'hara", 'ODD = "$(id) \\" \\\\ é"'));
-  const launch = countingLull(desk);
-  desk.env.PATH += `:${dirname(writeWitness(desk, 'apps/my-app.sh'))}`;
-  const word = fc.oneof(
-    fc.string({ unit: 'grapheme' }),
-    fc.constantFrom('$HOME', '%h', '--help', '-1', '*', '\\', ';', 'a\nb'),
-  );
-  const isSame = async (args, token) => {
-    const options = { env: { XDG_ACTIVATION_TOKEN: token, DBUS_SESSION_BUS_ADDRESS: `unix:path=${desk.root}/gone` } };
-    const once = async () => {
-      const { stdout: unit } = await launch(['--', 'my-app.sh', ...args], options);
-      const {
-        env: { INVOCATION_ID, SYSTEMD_EXEC_PID, MEMORY_PRESSURE_WATCH, ...env },
-        cgroup,
-        ...rest
-      } = await seen(desk);
-      expect(cgroup).toContain(`/app.slice/${unit}`);
-      return { ...rest, env, unit: unit.replace(/@[\da-f]{8}\./, '') };
-    };
-    rmSync(join(desk.paths.runtime, 'launch.sh'), { force: true });
-    const slow = await once();
-    const starts = launch.starts();
-    expect(await once()).toEqual(slow);
-    expect([slow.args, launch.starts()]).toEqual([args, starts]);
+test('any arguments reach the app as they are, whatever it is called', async () => {
+  const desk = await openDesk();
+  const traps = fc.constantFrom('$HOME', '%h', '--help', '*', '\\', ';', 'a\nb', '"');
+  const word = fc.oneof(fc.string({ unit: 'grapheme' }), traps);
+  const arrives = async (name, args) => {
+    await launch(desk.context, [writeWitness(desk, `app${name.replaceAll('/', '')}`), ...args]);
+    expect((await seen(desk)).args).toEqual(args);
   };
-  await fc.assert(fc.asyncProperty(fc.array(word), word, isSame), { numRuns: 8 });
+  const examples = [['é'.repeat(120), []]];
+  await fc.assert(fc.asyncProperty(word, fc.array(word), arrives), { numRuns: 30, examples });
 });
 
-test('a repeated launch notices each change, and leaves errors to the full one', async () => {
+test('what cannot be launched is refused with its reason', async () => {
+  const desk = await openDesk();
+  const lull = `${process.execPath} ${lullScript} launch`;
+  for (const [line, exitCode, reason] of [
+    [`LULL_FENCE=7 ${lull} true`, 4, 'inside the factory'],
+    [`${lull} no-such-app`, 1, 'no such executable'],
+    [`${lull} --`, 2, 'Give either a command'],
+    [`${lull} --role nobody`, 2, 'has no [role.nobody]'],
+    [`${lull} cat "$(printf 'caf\\351')"`, 2, 'not UTF-8'],
+  ])
+    expect(await desk.run('sh', ['-c', line])).toMatchObject({ exitCode, stderr: expect.stringContaining(reason) });
+});
+
+test('a typo in lull.ini does not lock a person out of the terminal in which they would mend it', async () => {
   const desk = await openDesk({ config: identity('study', 'first') });
-  const launch = countingLull(desk);
-  const witness = writeWitness(desk);
-  const again = async (env = {}) => {
-    await launch([witness], { env, reject: true });
-    return seen(desk);
-  };
-  await again();
-  desk.configure(identity('study', 'other'));
-  expect((await again()).env.LULL_ACTOR).toBe('other');
-  expect((await launch([witness], { env: { LULL_FENCE: '7' } })).exitCode).toBe(4);
-  expect(await launch(['no-such-app'])).toMatchObject({
-    exitCode: 1,
-    stderr: expect.stringContaining('no such executable'),
-  });
-  expect((await launch(['--'])).exitCode).toBe(2);
-  const latin1 = await desk.run('sh', ['-c', `bin/lull launch ${witness} "$(printf 'caf\\351')"`]);
-  expect(latin1).toMatchObject({ exitCode: 2, stderr: expect.stringContaining('not UTF-8') });
-
-  await desk.run('systemd-run', ['--user', '--unit=wayland-wm@sway', 'sleep', '1000']);
-  expect((await again()).cgroup).toContain('/app-graphical.slice/app-uwsm-witness@');
-  await desk.systemctl('stop', 'wayland-wm@sway');
-  expect((await again()).cgroup).toContain('/app.slice/app-lull-witness@');
-  expect((await again({ PATH: '/usr/bin:/bin:/new' })).env.PATH).toContain(':/new');
-
-  // A typo must not lock a person out of the terminal in which they would mend it.
-  await desk.json('desk', 'apply');
   desk.configure('[desk]\nactr = x');
-  for (const _ of [1, 2]) {
-    expect(await launch([witness])).toMatchObject({
-      exitCode: 0,
-      stderr: expect.stringContaining('Did you mean actor?'),
-    });
-    expect((await seen(desk)).env.LULL_ACTOR).toBe('other');
-  }
+  const launched = await desk.lull('launch', writeWitness(desk));
+  expect(launched).toMatchObject({ exitCode: 0, stderr: expect.stringContaining('Did you mean actor?') });
+  expect((await seen(desk)).env.LULL_ACTOR).toBe('first');
 });
 
 test('apps do not keep the factory on, and no stop ends them', async () => {

@@ -33,7 +33,7 @@ export const registerLaunch: Register = (program, context) => {
       const launched =
         role === undefined
           ? await (await import('../../desk/launch.ts')).launch(context, argv, { terminal })
-          : await (await import('../../desk/menu.ts')).launchRole(context, role);
+          : await (await import('../../desk/role-session.ts')).launchRole(context, role);
       sayIfStale(launched);
       print(launched, ({ unit }) => unit);
     });
