@@ -51,10 +51,22 @@ test('an owed link is busy in a short backoff and parked in a long one, and surv
   const { id, owed } = await fileNote(desk);
   expect(owed).toContain('no room');
   await desk.json('start');
+  while ((await desk.json('beads', 'outbox'))[0].attempts < 5) await desk.lull('beads', 'outbox', '--retry');
+
+  // The next try is put far off, so that the verdict does not depend on how fast this machine is.
+  const catalog = await desk.context.catalog();
+  const failedTimes = (attempts) =>
+    catalog.write((tx) =>
+      tx
+        .updateTable('beads_outbox')
+        .set({ attempts, next_at: Date.now() + 3_600_000 })
+        .execute(),
+    );
+  await expect.poll(async () => (await desk.status()).parked).toHaveLength(1);
+  await failedTimes(4);
   expect(sourceOf(await desk.status(), 'queue')).toMatchObject({ verdict: 'busy', items: [{ id }] });
   expect((await desk.lull('stop')).exitCode).toBe(4);
-
-  while ((await desk.json('beads', 'outbox'))[0].attempts < 5) await desk.lull('beads', 'outbox', '--retry');
+  await failedTimes(5);
   const parked = [{ id, detail: expect.stringMatching(/is owed its Beads issue, next try in .*no room/) }];
   await expect.poll(async () => (await desk.status()).parked).toEqual(parked);
   await desk.json('stop');
