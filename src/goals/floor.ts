@@ -84,8 +84,9 @@ export async function readFloor(tx: Db, paths: Paths, desk: string): Promise<Flo
     .where('state', '=', 'active')
     .unionAll(waiting.where('deadline', 'is not', null))
     .$if(mail.length > 0, (query) => query.unionAll(withMail))
-    .orderBy('created_at')
     .execute();
+  // Sorted in SQL, they might be found by walking every goal in order of age.
+  goals.sort((a, b) => a.created_at - b.created_at);
 
   return {
     session: await currentSession(tx, desk),

@@ -178,21 +178,6 @@ export async function setGoal(context: Context, seat: string, text: string): Pro
   });
 }
 
-/** The desk's goals, oldest first. Cleared ones are listed only with `all`. */
-export async function listGoals(context: Context, { all = false } = {}): Promise<GoalView[]> {
-  const catalog = await context.catalog();
-  const goals = await catalog.read((tx) =>
-    tx
-      .selectFrom('goals')
-      .selectAll()
-      .where('desk', '=', catalog.desk)
-      .$if(!all, (query) => query.where('state', '!=', 'cleared'))
-      .orderBy('created_at')
-      .execute(),
-  );
-  return goals.map(viewOf);
-}
-
 export async function detailsOf(tx: Db, goal: GoalRow): Promise<GoalDetails> {
   const events = await tx
     .selectFrom('goal_events')

@@ -84,8 +84,10 @@ export const newGoal: Goal = {
   not_before: null,
 };
 
+export const openStates: readonly GoalState[] = ['active', 'waiting', 'paused', 'blocked'];
+
 export function isOpen({ state }: Pick<Goal, 'state'>): boolean {
-  return state !== 'done' && state !== 'cleared';
+  return openStates.includes(state);
 }
 
 /** Whether the model never got the prompt of a turn that ended this way. */

@@ -42,13 +42,15 @@ export class Driver {
   #patience: NodeJS.Timeout | undefined;
   #closed = false;
   #compacting = false;
+  /** lull could not store a turn's end, so it takes that turn to be running. */
+  #owesEnding = false;
 
   constructor(pi: PiApi, context: PiContext) {
     this.#pi = pi;
     this.#context = context;
   }
 
-  open(): Promise<void> | undefined {
+  open(): Promise<unknown> | undefined {
     return this.#isMarked() ? this.#tell({ kind: 'open' }) : undefined;
   }
 
@@ -65,7 +67,9 @@ export class Driver {
     if (action.kind === 'set' && !(model && modelRegistry.hasConfiguredAuth(model)))
       ui.notify('pi has no model to prompt. Use /login and /model, then /goal resume.', 'warning');
     this.#compacting = false;
+    if (this.#owesEnding) this.#owesEnding = !(await this.#tell({ kind: 'open' }));
     await this.#tell(action);
+    if (action.kind !== 'set' && action.kind !== 'clear') return;
     // The turn of a goal that is gone must not hold up the next one.
     if (this.#turn && this.#fence !== this.#goal && !this.#context.isIdle()) this.#context.abort();
   }
@@ -125,19 +129,21 @@ export class Driver {
     if (!this.#turn) return;
     const { id, usage, usedTools } = this.#turn;
     this.#turn = undefined;
-    await this.#tell({ kind: 'settle', turn: id, ending: { ...end, usage, usedTools } });
+    this.#owesEnding = !(await this.#tell({ kind: 'settle', turn: id, ending: { ...end, usage, usedTools } }));
   }
 
-  /** As `#ask`, but what comes of it goes to the person. */
-  async #tell(action: PiAction): Promise<void> {
+  /** As `#ask`, but what comes of it goes to the person. Returns whether lull answered. */
+  async #tell(action: PiAction): Promise<boolean> {
     const notify: PiContext['ui']['notify'] = (...given) => {
       if (!this.#closed) this.#context.ui.notify(...given);
     };
     try {
       const { text } = await this.#ask(action);
       if (text) notify(text, 'info');
+      return true;
     } catch (error) {
       notify(messageOf(error), 'error');
+      return false;
     }
   }
 

@@ -12,7 +12,7 @@ import { fingerprint } from '../git/worktree.ts';
 import { interactiveRole } from '../goals/floor.ts';
 import { footerOf } from '../goals/footer.ts';
 import { detailsOf, type GoalDetails } from '../goals/goals.ts';
-import { nextPrompt, type Report } from '../goals/machine.ts';
+import { nextPrompt, openStates, type Report } from '../goals/machine.ts';
 import { checkReport, storing } from '../goals/report.ts';
 import { applyEvent, createGoal, dropGoal, type GoalRow, goalById, limitsOf } from '../goals/store.ts';
 import { type PiAction, type PiEnding, type PiReply, type PiRequest, reportTool } from './protocol.ts';
@@ -38,7 +38,7 @@ async function digestOf(cwd: string): Promise<string | undefined> {
 
 function openGoal({ tx, desk, seat }: Scene): Promise<GoalRow | undefined> {
   const goals = tx.selectFrom('goals').selectAll().where('desk', '=', desk).where('seat', '=', seat);
-  return goals.where('state', 'in', ['active', 'waiting', 'paused', 'blocked']).executeTakeFirst();
+  return goals.where('state', 'in', openStates).executeTakeFirst();
 }
 
 function liveTurn({ tx, desk, seat }: Scene): Promise<Row<'turns'> | undefined> {

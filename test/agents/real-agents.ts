@@ -31,7 +31,7 @@ wire_api = "responses"\nsupports_websockets = false\n`,
   },
   pi(desk, url) {
     const models = [{ id: 'fake', cost: { input: 3, output: 15, cacheRead: 0.3, cacheWrite: 3.75 } }];
-    const fake = { baseUrl: url, api: 'anthropic-messages', apiKey: 'FAKE_API_KEY', models };
+    const fake = { baseUrl: url, api: 'anthropic-messages', apiKey: '!printenv FAKE_API_KEY', models };
     desk.write('.pi/agent/models.json', JSON.stringify({ providers: { fake } }));
     desk.write(
       '.pi/agent/settings.json',

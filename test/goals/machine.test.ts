@@ -88,6 +88,25 @@ test('no history of turns, mail, time and resumes breaks a rule of goals and wai
   );
 });
 
+test("whatever an agent reports, a person's pause or resume during its turn holds, and no message is lost", () => {
+  const words = fc.array(fc.constantFrom('pause', 'resume'), { minLength: 1, maxLength: 4 });
+  fc.assert(
+    fc.property(look, words, fc.nat(2), ({ reports, outcome, changed }, person, position) => {
+      const events = reports.map((given) => ({ type: 'report', report: given }));
+      events.splice(position, 0, ...person.map((type, index) => ({ type, message: `word ${index}` })));
+      const goal = [
+        { type: 'prompt', reason: 'start', inbox: 'none' },
+        ...events,
+        { type: 'settle', reason: 'start', outcome, reported: reports.length > 0, changed },
+      ].reduce((before, event) => advance(before, event, limits, 0), newGoal);
+      if (person.at(-1) === 'pause') return void expect(nextPrompt(goal, 'person', 0)).toBeUndefined();
+      expect(nextPrompt(goal, 'none', 0)).toEqual({ reason: 'resume', at: 0 });
+      for (let index = person.lastIndexOf('pause') + 1; index < person.length; index++)
+        expect(goal.message).toContain(`word ${index}`);
+    }),
+  );
+});
+
 test('a goal that is done or cleared takes no event but rework', () => {
   const done = advance(newGoal, { type: 'report', report: { kind: 'done' } }, limits, 0);
   const cleared = advance(newGoal, { type: 'clear' }, limits, 0);

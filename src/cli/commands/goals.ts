@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import type { Context } from '../../context.ts';
 import type { GoalView } from '../../goals/goals.ts';
 import type { Report } from '../../goals/machine.ts';
-import { print, type Register } from '../command.ts';
+import { print, printPages, type Register } from '../command.ts';
 import { durationArgument, textOrStdin } from '../input.ts';
 import { renderGoalDetails, renderGoals, stateOf } from '../render/goals.ts';
 
@@ -44,10 +44,10 @@ export const registerGoals: Register = (program, context) => {
     );
   goal
     .command('list')
-    .description('list goals, oldest first')
-    .option('--all', 'also the cleared ones')
+    .description('list the open goals and the last 100 that are done, oldest first')
+    .option('--all', 'every goal, also the cleared ones')
     .action(async (options: { all?: boolean }) =>
-      print(await (await library()).listGoals(context, options), renderGoals),
+      printPages((await import('../../goals/list.ts')).goalPages(context, options), renderGoals),
     );
   goal
     .command('show <goal>')

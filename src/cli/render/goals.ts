@@ -1,4 +1,4 @@
-import { oneLine } from '../../base/text.ts';
+import { oneLine, printable } from '../../base/text.ts';
 import type { GoalDetails, GoalView } from '../../goals/goals.ts';
 import { lines, localTime, paint, table } from '../format.ts';
 
@@ -9,8 +9,9 @@ export function stateOf({ state, cleared, wait }: GoalView): string {
 
 export function renderGoals(goals: GoalView[]): string {
   return (
-    table(goals.map((goal) => [goal.id, goal.seat, goal.note ?? '', stateOf(goal), oneLine(goal.text, 70)])) ||
-    'No goals.'
+    table(
+      goals.map((goal) => [goal.id, goal.seat, goal.note ?? '', stateOf(goal), printable(oneLine(goal.text, 70))]),
+    ) || 'No goals.'
   );
 }
 
