@@ -12,7 +12,8 @@ const totalBytes = 65_536;
 
 /** One of these makes systemd reject a whole message, or every file in environment.d. */
 export function isUnfitForSystemd(text: string): boolean {
-  return /[\0\p{Cs}\p{Noncharacter_Code_Point}]/u.test(text);
+  // Loading Unicode's tables takes a tenth of a launch, and plain ASCII needs none.
+  return /[^ -~]/.test(text) && /[\0\p{Cs}\p{Noncharacter_Code_Point}]/u.test(text);
 }
 
 const credentialName =
@@ -42,7 +43,7 @@ function valueObjection(name: string, value: string): string | undefined {
     return "it looks like a credential, which every program on the desk could read. Move it to a role's environment_file.";
   if (value === '') return 'environment.d cannot hold an empty value. Give it one, or remove the line.';
   // The generator prints a tab as \t, and the manager takes that for two characters.
-  if (isUnfitForSystemd(value) || /(?![\x80-\x9f])\p{Cc}/u.test(value))
+  if (isUnfitForSystemd(value) || /[^ -~\x80-\uffff]/.test(value))
     return 'environment.d cannot hold a line break, tab, other control character or Unicode noncharacter. Remove it.';
   if (name === 'PATH' && /\$\{?(PATH|HOME)\b|(^|:)~/.test(value))
     return 'values are not expanded, so the login would find no programs. Write each folder in full.';
