@@ -24,6 +24,7 @@ const hourMs = 60 * minuteMs;
 class Reader {
   readonly sections: Section[];
   readonly #paths: Paths;
+  readonly #schemas = new Map<() => z.ZodMiniObject, z.ZodMiniObject>();
 
   constructor(text: string, paths: Paths) {
     this.#paths = paths;
@@ -36,7 +37,8 @@ class Reader {
   }
 
   values<T extends z.ZodMiniObject>(build: () => T, section: Section): z.output<T> {
-    const schema = build();
+    const schema = (this.#schemas.get(build) ?? build()) as T;
+    this.#schemas.set(build, schema);
     const known = Object.keys(schema.shape);
     for (const key of section.entries.keys()) {
       if (!known.includes(key)) throw this.error(section, key, `unknown key. ${didYouMean(key, known)}`);
