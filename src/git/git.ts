@@ -46,6 +46,16 @@ export async function git(folder: string, args: readonly string[], options?: Git
   return stdout;
 }
 
+const gitsAtOnce = 4;
+
+/** Maps `items` through work that runs git, a few at a time. */
+export async function sideBySide<T, R>(items: readonly T[], work: (item: T) => Promise<R>): Promise<R[]> {
+  const results: R[] = [];
+  for (let done = 0; done < items.length; done += gitsAtOnce)
+    results.push(...(await Promise.all(items.slice(done, done + gitsAtOnce).map(work))));
+  return results;
+}
+
 /** The commit that a name stands for, if there is one. */
 export async function commitOf(folder: string, name: string): Promise<string | undefined> {
   const { ok, stdout } = await tryGit(folder, ['rev-parse', '--verify', '--quiet', `${name}^{commit}`]);
@@ -54,6 +64,11 @@ export async function commitOf(folder: string, name: string): Promise<string | u
 
 export async function isAncestor(folder: string, ancestor: string, commit: string): Promise<boolean> {
   return (await tryGit(folder, ['merge-base', '--is-ancestor', ancestor, commit])).ok;
+}
+
+/** The commits that lead to `heads` and are not in `base`. A head that the repository lacks is left out. */
+export async function commitsBeyond(folder: string, base: string, heads: readonly string[]): Promise<Set<string>> {
+  return new Set((await git(folder, ['rev-list', '--ignore-missing', ...heads, `^${base}`, '--'])).split('\n'));
 }
 
 /** Copies commits from another repository on this machine. It writes no ref. */

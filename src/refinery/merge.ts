@@ -2,7 +2,7 @@
 import { failed } from '../base/errors.ts';
 import { oneLine } from '../base/text.ts';
 import type { Tool } from '../config/config.ts';
-import { git, isAncestor, tryGit } from '../git/git.ts';
+import { git, tryGit } from '../git/git.ts';
 import type { Target } from '../git/target.ts';
 import type { Candidate } from './queue.ts';
 
@@ -39,8 +39,9 @@ export async function buildChain(tool: Tool, clone: string, { tip }: Target, run
   const tipSeconds = Number(await git(clone, ['log', '-1', '--no-show-signature', '--format=%ct', tip]));
   for (const run of runs) {
     const parent = chain.links.at(-1)?.commit ?? tip;
-    if (parent !== tip && (await isAncestor(clone, run.head, parent))) continue;
-    if (await isAncestor(clone, parent, run.head)) {
+    const { stdout: base } = await tryGit(clone, ['merge-base', parent, run.head]);
+    if (base === run.head) continue;
+    if (base === parent) {
       chain.links.push({ run, parent, commit: run.head });
       continue;
     }

@@ -2,7 +2,7 @@
 import { formatDuration } from '../base/time.ts';
 import { bindWorkspace, metadataObjection } from '../beads/refinery.ts';
 import type { Tool } from '../config/config.ts';
-import { changedPaths, commitOf, copyCommits, isAncestor } from '../git/git.ts';
+import { changedPaths, commitOf, commitsBeyond, copyCommits, sideBySide } from '../git/git.ts';
 import { land, type Refusal } from '../git/land.ts';
 import type { Target } from '../git/target.ts';
 import type { ServiceTools } from '../service/service.ts';
@@ -11,7 +11,7 @@ import { prepareClone, refineryClone } from './clone.ts';
 import { type Gate, hasJustPassed, hasPassed, recordGate, runGate } from './gate.ts';
 import { buildChain, type Link } from './merge.ts';
 import type { Candidate } from './queue.ts';
-import { closeEmpty, landedAs, markMerged, park, recordLanding, sendBack } from './verdict.ts';
+import { closeEmpty, landedAs, markMerged, markSuperseded, park, recordLanding, sendBack } from './verdict.ts';
 
 function describe({ command, outcome, exit_code, duration_ms }: Gate): string {
   if (outcome === 'timeout') return `"${command}" was ended after ${formatDuration(duration_ms)} (gate_timeout)`;
@@ -56,26 +56,34 @@ export class Round {
   }
 
   /** Settles a run that needs no merge or may have none, and returns whether it is left to merge. */
-  async #admit(run: Candidate): Promise<boolean> {
-    const [tools, tool, { branch, tip }] = [this.#tools, this.#tool, this.#target];
+  async #admit(run: Candidate, isNew: boolean, objection: string | undefined): Promise<boolean> {
+    const [tools, tool, { tip }] = [this.#tools, this.#tool, this.#target];
     const commit = await landedAs(tools.catalog, tool, run.note, tip);
-    if (commit) await markMerged(tools, tool, [{ run, commit }]);
-    else if (!(await commitOf(tool.path, run.head)))
+    if (!isNew && !(await commitOf(tool.path, run.head)))
       await sendBack(tools, run, `Its commit ${run.head} is not in ${tool.path}.`);
-    else if (!(await isAncestor(tool.path, run.head, tip))) {
-      const objection = await metadataObjection(tool.path, tip, run.head);
-      if (!objection) return true;
-      await sendBack(tools, run, objection);
-    } else if (run.landing) await markMerged(tools, tool, [{ run, commit: run.head }]);
-    else await closeEmpty(tools, tool, run, branch);
+    else if (!isNew && (commit || run.landing))
+      await markMerged(tools, tool, [{ run, commit: commit ?? run.head }], tip);
+    else if (!isNew) await closeEmpty(tools, tool, run, this.#target);
+    else if (commit) await markSuperseded(tools, { run, commit });
+    else if (objection) await sendBack(tools, run, objection);
+    else return true;
     return false;
   }
 
   async #merge(batch: Candidate[]): Promise<Link[]> {
+    const [{ path }, { branch, tip }] = [this.#tool, this.#target];
+    const fresh = await commitsBeyond(
+      path,
+      tip,
+      batch.map(({ head }) => head),
+    );
+    const objections = await sideBySide(batch, async ({ head }) =>
+      fresh.has(head) ? metadataObjection(path, tip, head) : undefined,
+    );
     const runs: Candidate[] = [];
-    for (const run of batch) if (await this.#admit(run)) runs.push(run);
+    for (const [index, run] of batch.entries())
+      if (await this.#admit(run, fresh.has(run.head), objections[index])) runs.push(run);
     if (runs.length === 0) return [];
-    const { branch, tip } = this.#target;
     const heads = runs.map(({ head }) => head);
     await prepareClone(this.#tools.context.paths, this.#tool, this.#target, heads);
     await bindWorkspace(this.#tools.context, this.#tool, this.#clone);
@@ -133,7 +141,7 @@ export class Round {
     if (typeof landing === 'object') await this.#parkRefused(links, landing);
     if (landing !== 'landed') return 'halt';
     this.#target = { ...this.#target, tip: commit };
-    await markMerged(this.#tools, this.#tool, links);
+    await markMerged(this.#tools, this.#tool, links, commit);
     return landing;
   }
 

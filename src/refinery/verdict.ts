@@ -4,6 +4,7 @@ import type { Catalog } from '../catalog/catalog.ts';
 import type { Db } from '../catalog/schema.ts';
 import type { Tool } from '../config/config.ts';
 import { isAncestor } from '../git/git.ts';
+import type { Target } from '../git/target.ts';
 import { applyEvent, limitsOf } from '../goals/store.ts';
 import { endRun, setNoteState } from '../notes/state.ts';
 import type { ServiceTools } from '../service/service.ts';
@@ -81,22 +82,39 @@ export async function landedAs(catalog: Catalog, tool: Tool, note: string, tip: 
   return undefined;
 }
 
-/** The worktrees go first: once the notes are merged, the factory may stop. */
-export async function markMerged(tools: ServiceTools, tool: Tool, links: Omit<Link, 'parent'>[]): Promise<void> {
-  const fields = new Map<Candidate, { merged_commit: string; detail: string | null }>();
-  for (const { run, commit } of links) {
-    const isOwnWork = commit === run.head || (await isAncestor(tool.path, run.head, commit));
-    const detail = isOwnWork ? await cleanUp(tool, run) : `an earlier run had landed; branch ${run.branch} was kept`;
-    fields.set(run, { merged_commit: commit, detail: detail ?? null });
-  }
-  await decide(tools, [...fields.keys()], (tx, run) =>
-    endRun(tx, run, 'merged', { state: 'merged', ...fields.get(run) }),
-  );
-  tools.log('info', `merged ${links.map(({ run }) => run.note).join(', ')}`);
+type Landed = Omit<Link, 'parent'>;
+
+async function recordMerged(tools: ServiceTools, links: Landed[], details: (string | undefined)[]): Promise<void> {
+  const runs = links.map(({ run }) => run);
+  await decide(tools, runs, (tx, run) => {
+    const index = runs.indexOf(run);
+    return endRun(tx, run, 'merged', {
+      state: 'merged',
+      merged_commit: links[index]?.commit,
+      detail: details[index] ?? null,
+    });
+  });
+  tools.log('info', `merged ${runs.map(({ note }) => note).join(', ')}`);
 }
 
-export async function closeEmpty(tools: ServiceTools, tool: Tool, run: Candidate, branch: string): Promise<void> {
-  const kept = await cleanUp(tool, run);
+/** `tip` holds all of `links`. The worktrees go first: once the notes are merged, the factory may stop. */
+export async function markMerged(tools: ServiceTools, tool: Tool, links: Landed[], tip: string): Promise<void> {
+  const runs = links.map(({ run }) => run);
+  await recordMerged(tools, links, await cleanUp(tool, runs, tip));
+}
+
+/** For a run whose note had landed by an earlier one, on a desk that was taken for dead. */
+export function markSuperseded(tools: ServiceTools, link: Landed): Promise<void> {
+  return recordMerged(tools, [link], [`an earlier run had landed; branch ${link.run.branch} was kept`]);
+}
+
+export async function closeEmpty(
+  tools: ServiceTools,
+  tool: Tool,
+  run: Candidate,
+  { branch, tip }: Target,
+): Promise<void> {
+  const [kept] = await cleanUp(tool, [run], tip);
   const detail = `nothing to merge: its branch has no commit that ${branch} lacks${kept ? `; ${kept}` : ''}`;
   await decide(tools, [run], (tx) => endRun(tx, run, 'abandoned', { state: 'closed', detail }));
 }

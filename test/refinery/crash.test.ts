@@ -5,7 +5,7 @@ import { showNote } from '../../src/notes/query.ts';
 import { pidOf } from '../support/adopted.ts';
 import { fileNote, openFactory, promptsOf } from '../support/factory.ts';
 import { startPostgres } from '../support/postgres.ts';
-import { counted, gated, submit, tipsOf, untilFile, untilParked, untilStates } from './support.ts';
+import { commit, counted, gated, submit, tipsOf, untilFile, untilParked, untilStates } from './support.ts';
 
 /** Runs a shell line at one step of each move of main. */
 function onMove(desk, step, line) {
@@ -90,4 +90,33 @@ test.each(['sqlite', 'postgres'])('two dispatchers that see one ready note make 
   await untilStates(desk, Array(3).fill('merged'));
   for (const id of ['als-1', 'als-2', 'als-3']) expect((await showNote(desk.context, id)).runs).toHaveLength(1);
   expect(promptsOf(desk)).toHaveLength(3);
+});
+
+test('a note whose earlier run lands late, from a desk that was taken for dead, is not merged again', async () => {
+  const desk = await openFactory({ gate: counted() });
+  const [{ id: _id, ...run }] = await submit(desk, { again: '' });
+  const landing = await commit(desk, join(desk.home, 'als'), { first: '' });
+  const earlier = { ...run, desk: 'another', state: 'abandoned', landing };
+  await (await desk.context.catalog()).write((tx) => tx.insertInto('runs').values(earlier).execute());
+  await desk.json('start');
+  await untilStates(desk, ['merged']);
+  expect((await showNote(desk.context, run.note)).commit).toBe(landing);
+  expect(await desk.git('als', 'rev-parse', 'main', run.branch)).toBe(`${landing}\n${run.head}`);
+  expect(gated(desk)).toEqual([]);
+});
+
+test('a branch whose commit has vanished goes back, and holds up no other', async () => {
+  const desk = await openFactory({ agent: 'lull report blocked "It is gone"' });
+  const [{ head }] = await submit(desk, { a: '' }, { b: '' });
+  const catalog = await desk.context.catalog();
+  await catalog.write((tx) =>
+    tx
+      .updateTable('runs')
+      .set({ head: '1'.repeat(40) })
+      .where('head', '=', head)
+      .execute(),
+  );
+  await desk.json('start');
+  await untilStates(desk, ['running', 'merged']);
+  await expect.poll(() => promptsOf(desk)).toEqual([expect.stringContaining('is not in')]);
 });
