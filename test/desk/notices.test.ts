@@ -25,12 +25,13 @@ const question = 'lull report blocked "Is <b>MIT</b> & BSD fine?"';
 test('a person is told once that an agent needs them, and once that the factory has stopped itself', async () => {
   const desk = await openFactory({
     grace: '1s',
-    agent: `if [ "$LULL_NOTE" = als-1 ]; then ${question}; else ${commitAndReport}; fi`,
+    agent: `${untilReleased}; if [ "$LULL_NOTE" = als-1 ]; then ${question}; else ${commitAndReport}; fi`,
   });
   const shown = await listen(desk);
   const asking = await fileNote(desk, 'Ask about the licence');
   await fileNote(desk);
   await desk.json('start');
+  release(desk);
   await expect.poll(() => shown.at(-1)?.summary).toBe('lull stopped: nothing left to do');
   const asked = expect.stringMatching(new RegExp(`${asking.id} .*Is &lt;b&gt;MIT&lt;/b&gt; &amp; BSD fine\\?`));
   expect(shown).toMatchObject([{ summary: 'lull needs you', body: asked }, { body: asked }]);

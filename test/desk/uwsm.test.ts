@@ -72,5 +72,5 @@ test('a logout ends the apps and not the factory; the end of the manager, mid-se
   await desk.run('systemctl', ['--user', '--no-block', 'stop', 'wayland-wm@sway.service']);
   await desk.systemctl('exit');
   await expect.poll(() => readSessionFile(desk.paths)).toBeUndefined();
-  expect(await desk.receipts()).toMatchObject([{ session: opened.id, reason: 'forced' }]);
+  await expect.poll(() => desk.receipts()).toMatchObject([{ session: opened.id, reason: 'forced' }]);
 });
