@@ -37,7 +37,7 @@ interface Journal {
   occupied?: boolean[];
 }
 
-export interface Transaction {
+interface Transaction {
   swaps: Swap[];
   stage?: { sha256: Digest; fill(): Promise<void> };
   /** Runs with every swap made. It throws to have them undone. */
