@@ -1,9 +1,9 @@
 // A backup is one JSON array with an element on each line: a header, each table's head and rows, and a last one to check them by.
 import { createHash } from 'node:crypto';
-import { createWriteStream, existsSync, renameSync, rmSync } from 'node:fs';
+import { createWriteStream, existsSync, renameSync, rmSync, statSync } from 'node:fs';
 import type { Writable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
-import { failed, LullError, messageOf, refused } from '../base/errors.ts';
+import { badUsage, failed, LullError, messageOf, refused } from '../base/errors.ts';
 import type { Context } from '../context.ts';
 import { allowStalls, catalogTables, rowsOf } from './bulk.ts';
 import type { Catalog } from './catalog.ts';
@@ -67,6 +67,8 @@ export async function exportCatalog(context: Context, output: Writable): Promise
 
 /** The file appears only when it is whole. */
 export async function exportToFile(context: Context, file: string, { force = false } = {}): Promise<RowCounts> {
+  if (existsSync(file) && !statSync(file).isFile())
+    throw badUsage(`Cannot export to ${file}: it is a folder or a device. Name a file, or none for stdout.`);
   if (!force && existsSync(file))
     throw refused(`Cannot export to ${file}: it exists. Name a new file, or use --force.`);
   await context.catalog();

@@ -139,6 +139,7 @@ test('an export replaces a file only when forced, and one that fails leaves no f
   expect(await desk.lull('catalog', 'export', file)).toMatchObject({ exitCode: 4 });
   expect(desk.read('backups/old.json')).toBe('precious');
   expect(await desk.lull('catalog', 'export', 'backups/missing/new.json')).toMatchObject({ exitCode: 1 });
+  expect(await desk.lull('catalog', 'export', '--force', 'backups')).toMatchObject({ exitCode: 2 });
   await desk.json('catalog', 'export', '--force', file);
   expect(JSON.parse(desk.read('backups/old.json')).at(-1)).toMatchObject({ rows: 0 });
   expect(readdirSync(join(file, '..'))).toEqual(['old.json']);

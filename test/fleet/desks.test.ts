@@ -4,10 +4,19 @@ import { expect, test } from 'vitest';
 import { readFlights } from '../../src/fleet/flights.ts';
 import { sendMail } from '../../src/mail/mail.ts';
 import { closeNote } from '../../src/notes/change.ts';
-import { untilStates } from '../refinery/support.ts';
+import { endRun } from '../../src/notes/state.ts';
+import { counted, gated, submit, untilStates } from '../refinery/support.ts';
 import { managerPid } from '../support/adopted.ts';
 import { openDesk } from '../support/desk.ts';
-import { commitAndReport, fileNote, openFactory, promptsOf, release, untilReleased } from '../support/factory.ts';
+import {
+  commitAndReport,
+  fileNote,
+  openFactory,
+  promptsOf,
+  release,
+  sourceOf,
+  untilReleased,
+} from '../support/factory.ts';
 import { startPostgres } from '../support/postgres.ts';
 import { fleetConfig, simulate } from './support.ts';
 
@@ -106,6 +115,21 @@ test('a lost connection is unknown evidence and stops nothing; it heals, and wha
   await untilStates(attic, ['closed', 'merged']);
   await study.untilOff();
   expect(await study.receipts()).toMatchObject([{ reason: 'idle', mergedCount: 1 }]);
+});
+
+test('a desk gates nothing while another merges the same tool, and takes its turn after', async () => {
+  const server = await startPostgres();
+  const study = await join(server, 'study', { gate: counted() });
+  const attic = await simulate(await openDesk({ manager: false, config: fleetConfig(server.url, 'attic') }));
+  const run = await attic.file().then(attic.claim);
+  await attic.catalog.write((tx) => tx.updateTable('runs').set({ state: 'gating' }).execute());
+  await submit(study, { a: '' });
+  await study.json('start');
+  await sleep(2500);
+  expect(sourceOf(await study.status(), 'refinery').items).toEqual([{ id: 'als-2', detail: 'waits for the gate' }]);
+  expect(gated(study)).toEqual([]);
+  await attic.catalog.write((tx) => endRun(tx, run, 'merged', { state: 'merged' }));
+  await untilStates(study, ['merged', 'merged']);
 });
 
 test('a listener is told after a gap in which it missed a ring, and hears the next', async () => {
