@@ -2,6 +2,7 @@ import { basename } from 'node:path';
 import { badUsage, failed, refused } from '../base/errors.ts';
 import type { Context } from '../context.ts';
 import { sessionEnvironment } from '../session/environment.ts';
+import { managerCall } from '../systemd/link.ts';
 import { execStart, isDown } from '../systemd/manager.ts';
 import { assignments, isUnfitForSystemd } from './identity.ts';
 import { findProgram } from './programs.ts';
@@ -43,6 +44,17 @@ async function uwsmDesktop({ env, manager }: Context): Promise<string | undefine
   return env.XDG_CURRENT_DESKTOP?.split(':')[0] || 'uwsm';
 }
 
+/** Waits for the unit's start. How the app itself ends is its own affair. */
+async function hasExecuted({ manager }: Context, unit: string): Promise<boolean> {
+  const units = await manager.waitFor([unit], (seen) => !seen.get(unit)?.job);
+  const execFailure = 203;
+  const hasFailed =
+    units.get(unit)?.active === 'failed' &&
+    (await manager.unitProperty<number>(unit, 'Service', 'ExecMainStatus')) === execFailure;
+  await Promise.all([manager.unwatch(unit), manager.link.call(managerCall('UnrefUnit', 's', unit)).catch(() => {})]);
+  return !hasFailed;
+}
+
 /** Starts a command as an app unit of its own, outside the factory, with the identity that lull.ini has now. */
 export async function launch(
   context: Context,
@@ -77,10 +89,14 @@ export async function launch(
     ['ExitType', 's', 'cgroup'],
     ['Slice', 's', desktop ? 'app-graphical.slice' : 'app.slice'],
     ['CollectMode', 's', 'inactive-or-failed'],
+    // Keeps a unit that fails at once loaded until its failure has been read.
+    ['AddRef', 'b', true],
     ['WorkingDirectory', 's', options.cwd ?? process.cwd()],
     ['Environment', 'as', [...session, ...assignments(variables)]],
     // To bd, BD_ACTOR beats BEADS_ACTOR.
     ['UnsetEnvironment', 'as', ['BD_ACTOR', ...retiredValues(paths, variables)]],
   ]);
+  if (!(await hasExecuted(context, unit)))
+    throw failed(`Cannot launch "${command}": the system could not execute it. If it is a script, check its #! line.`);
   return { unit, problem };
 }

@@ -117,3 +117,13 @@ test("--terminal uses the chosen terminal's own way to take a command, and says 
   expect((await seen(desk)).args).toEqual(['--maximize', '--', '/bin/cat', 'a b']);
   expect(await inTerminal('no-such')).toMatchObject({ exitCode: 1, stderr: expect.stringContaining('set TERMINAL') });
 });
+
+test('a file that cannot be executed is reported, an app that fails by itself is not, and neither leaves a unit', async () => {
+  const desk = await openDesk();
+  expect(await desk.lull('launch', '--', desk.write('my-app', '#!/no/such/shell\n', 0o755))).toMatchObject({
+    exitCode: 1,
+    stderr: expect.stringContaining('#! line'),
+  });
+  await launch(desk.context, ['false']);
+  await expect.poll(async () => (await desk.context.manager.units('app-*')).size).toBe(0);
+});

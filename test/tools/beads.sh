@@ -1,4 +1,4 @@
-# The real bd, from conda-forge, and MariaDB for it to talk to.
+# The real bd, from conda-forge or else from its makers' npm package, and MariaDB for it to talk to.
 need_packages mariadb-server
 
 beads=0.62.0
@@ -11,8 +11,13 @@ if ! .tools/bin/bd version 2>/dev/null | grep -qF "version $beads "; then
     micromamba create --quiet --yes --prefix "$PWD/.tools/beads" --override-channels --channel conda-forge "beads=$beads" >&2
     ln -sf ../beads/bin/bd .tools/bin/bd
   else
-    echo "The Beads tests need bd $beads. Put it on PATH, or install micromamba" \
-      "(https://mamba.readthedocs.io) so that it can be fetched from conda-forge. Then run this again." >&2
-    exit 1
+    echo "Installing: @beads/bd $beads, which downloads its makers' release" >&2
+    # Its installer does nothing where CI is set.
+    CI= npm install --prefix .tools/beads-npm --save-exact --no-audit --no-fund "@beads/bd@$beads" >&2 || true
+    ln -sf ../beads-npm/node_modules/.bin/bd .tools/bin/bd
+    .tools/bin/bd version >&2 || {
+      echo "The Beads tests need bd $beads, and it could not be fetched. Put it or micromamba on PATH." >&2
+      exit 1
+    }
   fi
 fi
