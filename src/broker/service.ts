@@ -4,7 +4,7 @@ import { type Floor, readFloor } from '../goals/floor.ts';
 import { expireMail, nextExpiry } from '../mail/retention.ts';
 import type { Service } from '../service/service.ts';
 
-export async function deliverMail(tx: Db, desk: string, routes: Floor['routes']): Promise<void> {
+async function deliverMail(tx: Db, desk: string, routes: Floor['routes']): Promise<void> {
   for (const { recipient, goal } of routes) {
     const letters = tx
       .updateTable('mail')

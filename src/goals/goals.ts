@@ -33,7 +33,20 @@ export interface GoalDetails extends GoalView {
   history: { at: string; kind: string; text: string }[];
 }
 
-export function viewOf(goal: GoalRow): GoalView {
+export const viewColumns = [
+  'id',
+  'seat',
+  'note',
+  'text',
+  'state',
+  'deadline',
+  'next_check',
+  'detail',
+  'turns',
+  'worktree',
+] as const;
+
+export function viewOf(goal: Pick<GoalRow, (typeof viewColumns)[number]>): GoalView {
   const { id, seat, note, text, state, deadline, detail, turns, worktree } = goal;
   const wait =
     state === 'waiting' ? { deadline: deadline === null ? null : iso(deadline), nextCheck: goal.next_check } : null;
@@ -52,7 +65,7 @@ export function viewOf(goal: GoalRow): GoalView {
 }
 
 /** `name` is a goal's id, its note's id, or a seat's name for the goal that the seat held last. */
-export async function findGoal(tx: Db, desk: string, name: string): Promise<GoalRow> {
+async function findGoal(tx: Db, desk: string, name: string): Promise<GoalRow> {
   const goals = tx.selectFrom('goals').selectAll().orderBy('created_at', 'desc').limit(1);
   const seat = await tx
     .selectFrom('seats')

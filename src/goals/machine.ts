@@ -65,7 +65,7 @@ export interface GoalLimits {
 }
 
 export const maxStrikes = 3;
-export const maxFailures = 3;
+const maxFailures = 3;
 export const maxMailWakes = 3;
 const failurePauseMs = 1000;
 const noWait = { deadline: null, next_check: null } as const;

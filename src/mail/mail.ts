@@ -22,7 +22,7 @@ function mailOf({ id, sender, recipient, text, at, state }: Row<'mail'>): Mail {
 }
 
 /** Who this caller acts as: a seat inside a turn, else the desk's person. */
-export function actorOf(context: Context): string {
+function actorOf(context: Context): string {
   return context.env.LULL_SEAT || context.env.LULL_ACTOR || context.config().desk.actor;
 }
 

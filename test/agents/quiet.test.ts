@@ -109,6 +109,17 @@ test('a conversation that the CLI has lost is begun anew, at no cost to the goal
   expect(model.requests.at(-1).prompts).toEqual([expect.stringContaining('> Take MIT')]);
 });
 
+test("a role's allowed commands and its instructions reach Claude Code, and other commands are refused", async () => {
+  const work = steps('sh check.sh || echo "no licence"', 'sh setup.sh', 'lull report wait');
+  const { desk, model } = await openAgent('claude', work, { role: 'allow = sh check.sh\ninstructions = ~/rules.md' });
+  desk.write('rules.md', '\ufeffWrite short commits.\r\n');
+  await desk.json('start');
+  await untilState(desk, 'grace');
+  const { prompt, results } = model.requests.at(-1);
+  expect(prompt).toContain('# You are builder-1\n\nWrite short commits.\n\n# Goal');
+  expect(results).toEqual(['no licence', 'approval', 'Accepted'].map((words) => expect.stringContaining(words)));
+});
+
 test('a CLI that is not installed parks its role, and the person is told', async () => {
   const { desk } = await openAgent('codex', steps(), { role: 'command = ~/no-such-codex' });
   await desk.json('start');
