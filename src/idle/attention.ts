@@ -24,8 +24,11 @@ export function attention({
     const unknown = decision.blockers.filter(({ verdict }) => verdict === 'unknown');
     if (!unknown.some(({ id }) => id === 'catalog')) {
       // What was parked before the start is no news, and nor is what the person parked.
+      // A start forgets failed logins, so one that the first look finds is new.
       const news = decision.parked.filter(
-        ({ id, detail }) => parked && !parked.has(id) && !/^(paused|eSPS is off|comes after)/.test(detail),
+        ({ id, detail }) =>
+          (parked ? !parked.has(id) : detail.includes('cannot log in')) &&
+          !/^(paused|eSPS is off|comes after)/.test(detail),
       );
       if (news.length > 0)
         tell(
