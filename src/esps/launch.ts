@@ -4,6 +4,7 @@ import { failed } from '../base/errors.ts';
 import type { Config } from '../config/config.ts';
 import { readEnvironmentFile, readNamedFile } from '../config/user-file.ts';
 import type { Context } from '../context.ts';
+import { type Author, authorIn } from '../git/author.ts';
 import { jobEnvironment } from '../jobs/jobs.ts';
 import type { JobSpec } from '../jobs/spec.ts';
 import type { ClaimedTurn } from './claim.ts';
@@ -21,6 +22,15 @@ const secretName = /PASSWORD|SECRET|_KEY$|_TOKEN$/i;
 /** Short values, such as `1`, are settings, and hiding them would only garble the log. */
 function isSecret([name, value]: [string, string]): boolean {
   return value.length >= (secretName.test(name) ? 4 : 8);
+}
+
+const authors = new Map<string, Author>();
+
+/** Where git has no name and email, no commit would succeed, and each try would cost a prompt. */
+async function missingAuthor(repository: string): Promise<Author['variables'] | undefined> {
+  const author = authors.get(repository) ?? (await authorIn(repository));
+  authors.set(repository, author);
+  return author.isConfigured ? undefined : author.variables;
 }
 
 /** Throws if a file that the role or its tool names cannot be read. */
@@ -52,6 +62,7 @@ export async function turnSpec(context: Context, config: Config, { turn, goal, m
     env: {
       ...base,
       ...env,
+      ...(await missingAuthor(tool?.path ?? goal.worktree)),
       ...beads,
       ...credentials,
       PATH: credentials.PATH ? `${context.paths.bin}:${credentials.PATH}` : (base.PATH ?? ''),

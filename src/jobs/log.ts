@@ -1,7 +1,10 @@
 import { closeSync, openSync, renameSync, writeSync } from 'node:fs';
 import { limits } from '../base/limits.ts';
 
-/** A job's output with its secrets taken out. Past the limit the file moves to `NAME.1` and begins anew. */
+// biome-ignore lint/suspicious/noControlCharactersInRegex: many test runners print colours even into a pipe
+const colours = /\x1b\[[\d;]{0,40}m/g;
+
+/** A job's output without its secrets and colours. Past the limit the file moves to `NAME.1` and begins anew. */
 export class JobLog {
   readonly #path: string;
   readonly #secrets: readonly string[];
@@ -26,7 +29,7 @@ export class JobLog {
   }
 
   write(raw: string): void {
-    const text = this.redact(raw);
+    const text = this.redact(raw.replace(colours, ''));
     this.#tail = (text.length < limits.tailBytes ? this.#tail + text : text).slice(-limits.tailBytes);
     const bytes = Buffer.from(text).subarray(-limits.logBytes / 2);
     try {

@@ -2,6 +2,7 @@
 import { failed } from '../base/errors.ts';
 import { oneLine } from '../base/text.ts';
 import type { Tool } from '../config/config.ts';
+import { authorIn } from '../git/author.ts';
 import { git, tryGit } from '../git/git.ts';
 import type { Target } from '../git/target.ts';
 import type { Candidate } from './queue.ts';
@@ -18,12 +19,6 @@ export interface Chain {
   conflicts: { run: Candidate; evidence: string }[];
 }
 
-async function identityOf(tool: Tool): Promise<Record<string, string>> {
-  const read = async (key: string): Promise<string> => (await tryGit(tool.path, ['config', key])).stdout;
-  const [name, email] = [(await read('user.name')) || 'lull', (await read('user.email')) || 'lull@localhost'];
-  return { GIT_AUTHOR_NAME: name, GIT_AUTHOR_EMAIL: email, GIT_COMMITTER_NAME: name, GIT_COMMITTER_EMAIL: email };
-}
-
 async function mergeTrees(clone: string, ours: string, head: string): Promise<{ tree: string } | { evidence: string }> {
   const { ok, stdout, stderr } = await tryGit(clone, ['merge-tree', '--write-tree', '--name-only', ours, head]);
   if (ok) return { tree: stdout.trim() };
@@ -35,7 +30,7 @@ async function mergeTrees(clone: string, ours: string, head: string): Promise<{ 
 /** A branch that only conflicts with others of the batch, or that one of them contains, is left for the next round. */
 export async function buildChain(tool: Tool, clone: string, { tip }: Target, runs: Candidate[]): Promise<Chain> {
   const chain: Chain = { links: [], conflicts: [] };
-  const identity = await identityOf(tool);
+  const { variables: author } = await authorIn(tool.path);
   const tipSeconds = Number(await git(clone, ['log', '-1', '--no-show-signature', '--format=%ct', tip]));
   for (const run of runs) {
     const parent = chain.links.at(-1)?.commit ?? tip;
@@ -54,7 +49,7 @@ export async function buildChain(tool: Tool, clone: string, { tip }: Target, run
     const date = `@${Math.max(tipSeconds, Math.floor(run.updated_at / 1000))} +0000`;
     const commit = await git(clone, ['commit-tree', merged.tree, '-p', parent, '-p', run.head], {
       input: `Merge ${run.note}: ${oneLine(run.title)}\n`,
-      env: { ...identity, GIT_AUTHOR_DATE: date, GIT_COMMITTER_DATE: date },
+      env: { ...author, GIT_AUTHOR_DATE: date, GIT_COMMITTER_DATE: date },
     });
     chain.links.push({ run, parent, commit });
   }

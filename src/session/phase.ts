@@ -7,11 +7,11 @@ export type Phase = 'off' | 'starting' | 'on' | 'stopping';
 export type Units = ReadonlyMap<string, UnitState>;
 
 /** The units of the session, without those of apps or of upkeep. */
-export function membersOf(units: Units): UnitState[] {
+function membersOf(units: Units): UnitState[] {
   return [...units.values()].filter(({ name }) => factoryUnits.includes(name) || jobKindOf(name));
 }
 
-export function phaseOf(units: Units): Phase {
+function phaseOf(units: Units): Phase {
   if (membersOf(units).every(isDown)) return 'off';
   const [target, session] = [units.get(targetUnit), units.get(sessionUnit)];
   const isEnding = (unit?: UnitState): boolean =>

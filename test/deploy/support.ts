@@ -24,7 +24,7 @@ export function snapshot(path) {
 }
 
 export const oldFiles = { 'index.js': 'old\n', 'lib/gone.js': 'only in the old\n' };
-export const newFiles = { 'index.js': 'new\n', 'lib/come.js': 'only in the new\n' };
+const newFiles = { 'index.js': 'new\n', 'lib/come.js': 'only in the new\n' };
 
 /** A desk with the candidate `new` and the targets `one` and `two`. */
 export async function openTrees(options = { manager: false }) {

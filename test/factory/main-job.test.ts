@@ -162,6 +162,16 @@ test('turns and gates get the allowlist, and only turns the environment file', a
   expect(statSync(desk.paths.state).mode & 0o077).toBe(0);
 });
 
+test('work merges where git has no name and email, and colours stay out of the evidence', async () => {
+  const desk = await openFactory({ gate: String.raw`printf '\033[1;32mfine\033[0m'` });
+  desk.write('.gitconfig', '[user]\nuseConfigOnly = true\n');
+  await fileNote(desk);
+  await desk.json('start');
+  await untilNote(desk, 'als-1', 'merged');
+  expect(await desk.git(`${desk.home}/als`, 'log', '-1', '--format=%an')).toBe('lull');
+  expect((await desk.json('note', 'show', 'als-1')).gates[0].output.trim()).toBe('fine');
+});
+
 test('a failing setup fails the note, with no prompt spent', async () => {
   const desk = await openFactory({ tool: 'setup = echo no compiler; exit 3' });
   await desk.json('start');

@@ -59,6 +59,9 @@ export const registerStart: Register = (program, context) => {
     .description('open a factory session, and return when all services are ready')
     .action(async () => {
       const started = await (await import('../../session/start.ts')).start(context);
+      const { tools, services, roles } = context.fileConfig();
+      if (tools.size + services.size + roles.size === 0)
+        say('lull.ini names no tool or agent yet. Run "lull init" in a repository.');
       print(started, ({ already }) =>
         already ? 'The factory is on already.' : 'The factory is on. It stops itself when nothing is left to do.',
       );

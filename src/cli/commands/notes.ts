@@ -3,7 +3,8 @@ import type { NoteRequest } from '../../notes/file.ts';
 import { noteStates } from '../../notes/note.ts';
 import type { NoteFilter } from '../../notes/query.ts';
 import type { ChangedNote } from '../../notes/transact.ts';
-import { print, printPages, type Register, say } from '../command.ts';
+import { readSessionFile } from '../../session/file.ts';
+import { print, printPages, type Register, say, wantsJson } from '../command.ts';
 import { collect, textOrStdin, wholeNumberArgument } from '../input.ts';
 import { renderNote, renderNoteDetails, renderNotes } from '../render/notes.ts';
 
@@ -33,6 +34,7 @@ export const registerNotes: Register = (program, context) => {
       const body = await textOrStdin('The body', options.body ?? '');
       const { fileNote } = await import('../../notes/file.ts');
       printNote(await fileNote(context, { ...options, tool, kind, title, body }));
+      if (!wantsJson() && !readSessionFile(context.paths)) say('The factory is off. The note waits for "lull start".');
     });
 
   const note = program.command('note').description('list, read and change notes');

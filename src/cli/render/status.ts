@@ -8,7 +8,7 @@ import { renderItems, renderReceipt, renderSpending } from './receipt.ts';
 const colours = { busy: 'cyan', clear: 'dim', unknown: 'yellow' } as const;
 const shownItems = 4;
 
-export function renderEvidence(evidence: readonly Evidence[]): string {
+function renderEvidence(evidence: readonly Evidence[]): string {
   const rows = evidence.flatMap(({ source, verdict, items, more }) => {
     const texts = items
       .slice(0, shownItems)
@@ -22,7 +22,7 @@ export function renderEvidence(evidence: readonly Evidence[]): string {
 }
 
 /** Answers "why is it still on?" and "when will it stop?" in one line. */
-export function headline({ state, evidence, stopsAt, draining }: Status): string {
+function headline({ state, evidence, stopsAt, draining }: Status): string {
   if (state === 'off') return `${paint('bold', '○ off')}  Run "lull start" to start it.`;
   if (draining)
     return `${paint('yellow', '◐ stopping')}  Draining (${draining}): it stops when the running turns and gates end.`;
