@@ -34,15 +34,16 @@ export class Catalog {
       const result = await work(tx);
       // In the same transaction, so that no claim is ever seen with the old lease of a desk that was quiet.
       if (this.driver.engine === 'postgres') await renewLease(tx, this.desk);
-      if (!quiet) await this.driver.ring(tx);
+      if (!quiet) await this.driver.ring(tx, this.desk);
       return result;
     };
     return explained(this.driver.location, this.driver.write(this.desk, ringing));
   }
 
-  /** For a write that changes another desk's run or goal: it keeps that desk's own writers out until `tx` ends. */
-  lockDesk(tx: Db, desk: string): Promise<void> {
-    return this.driver.lock(tx, desk);
+  /** For a write that changes another desk's run or goal: it keeps that desk's writers out, and wakes it afterwards. */
+  async lockDesk(tx: Db, desk: string): Promise<void> {
+    await this.driver.lock(tx, desk);
+    await this.driver.ring(tx, desk);
   }
 }
 

@@ -16,9 +16,9 @@ export interface Driver {
   write<T>(lock: string, work: (tx: Db) => Promise<T>): Promise<T>;
   /** Takes a further lock, until the write `tx` ends. */
   lock(tx: Db, name: string): Promise<void>;
-  /** Wakes the listeners when `tx` commits, even if this process dies right then. */
-  ring(tx: Db): Promise<void>;
-  /** Calls `listener` after each ring, and whenever one may have been missed. */
-  listen(listener: () => void): Promise<void>;
+  /** Wakes the listeners about a change on `desk` when `tx` commits, even if this process dies right then. */
+  ring(tx: Db, desk: string): Promise<void>;
+  /** Calls `listener` after each ring, and whenever one may have been missed. `ownOnly` leaves other desks' out. */
+  listen(listener: () => void, options?: { ownOnly?: boolean }): Promise<void>;
   close(): Promise<void>;
 }

@@ -37,10 +37,10 @@ export function openPostgres(url: string, desk: string, patienceMs: number): Dri
   const pool = openPool(url, patienceMs);
   const db: Db = new Kysely<Tables>({ dialect: dialectOn(pool) });
 
-  const listeners = new Set<() => void>();
+  const listeners = new Map<() => void, { ownOnly?: boolean }>();
   let reconnecting: NodeJS.Timeout | undefined;
   const tell = (): void => {
-    for (const listener of listeners) listener();
+    for (const listener of listeners.keys()) listener();
   };
   const subscribe = (): Promise<unknown> =>
     pool.query(`listen lull; set application_name = ${pg.escapeLiteral(listenerPrefix + desk)}; ${serverKeepAlive}`);
@@ -50,7 +50,9 @@ export function openPostgres(url: string, desk: string, patienceMs: number): Dri
     if (listeners.size > 0) reconnecting = setTimeout(() => subscribe().then(tell, resubscribeSoon), reconnectMs);
   };
   pool.on('error', () => {});
-  const tellOfOthers = spaced(tell, foreignRingGapMs);
+  const tellOfOthers = spaced(() => {
+    for (const [listener, { ownOnly }] of listeners) if (!ownOnly) listener();
+  }, foreignRingGapMs);
   const onRing = ({ payload }: pg.Notification): void => (payload === desk ? tell() : tellOfOthers());
   pool.on('connect', (client) => client.on('error', () => {}).on('notification', onRing));
   pool.on('remove', () => {
@@ -78,11 +80,11 @@ export function openPostgres(url: string, desk: string, patienceMs: number): Dri
         }
       }
     },
-    async ring(tx) {
-      await sql`select pg_notify('lull', ${desk})`.execute(tx);
+    async ring(tx, changed) {
+      await sql`select pg_notify('lull', ${changed})`.execute(tx);
     },
-    async listen(listener) {
-      listeners.add(listener);
+    async listen(listener, options = {}) {
+      listeners.set(listener, options);
       await subscribe().catch(resubscribeSoon);
     },
     async close() {

@@ -1,6 +1,6 @@
 // The catalog's tables. Times are epoch milliseconds, flags are 0 or 1, and JSON is text, alike on both engines.
 import type { Generated, Kysely, Selectable } from 'kysely';
-import type { GoalState, PromptReason, TurnOutcome } from '../goals/machine.ts';
+import type { Goal, PromptReason, TurnOutcome } from '../goals/machine.ts';
 import type { BeadsTables } from './migrations/beads.ts';
 
 export type Flag = 0 | 1;
@@ -90,7 +90,7 @@ export interface Tables extends BeadsTables {
     /** The id of the turn that may report for this seat. */
     fence: number | null;
   };
-  goals: {
+  goals: Goal & {
     id: string;
     desk: string;
     /** The seat that holds it, or held it last. */
@@ -104,18 +104,6 @@ export interface Tables extends BeadsTables {
     fingerprint: string | null;
     /** JSON: the agent CLI's conversation, which ends with the factory session. */
     conversation: string | null;
-    state: GoalState;
-    due: PromptReason | null;
-    message: string | null;
-    detail: string | null;
-    deadline: number | null;
-    next_check: string | null;
-    wake_spent: Flag;
-    turns: number;
-    strikes: number;
-    failures: number;
-    mail_wakes: number;
-    not_before: number | null;
     created_at: number;
     updated_at: number;
   };

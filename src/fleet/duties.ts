@@ -53,8 +53,7 @@ export async function startFleetDuties({ context, catalog, config, log }: Servic
     return intervalMs;
   }, onError);
 
-  for (const { wake } of [heartbeat, takeovers]) {
-    await catalog.driver.listen(wake);
-    void wake();
-  }
+  await catalog.driver.listen(heartbeat.wake, { ownOnly: true });
+  await catalog.driver.listen(takeovers.wake);
+  for (const { wake } of [heartbeat, takeovers]) void wake();
 }

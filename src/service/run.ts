@@ -5,6 +5,9 @@ import { type LogName, openLog } from './log.ts';
 import { type Look, Loop } from './loop.ts';
 import type { Service } from './service.ts';
 
+/** Nothing that another desk does to its own runs concerns these. */
+const deskBound: readonly LogName[] = ['esps', 'broker', 'seat-keeper'];
+
 /** Node cannot write to systemd's datagram socket itself. */
 async function announceReady(context: Context): Promise<void> {
   const { NOTIFY_SOCKET } = context.env;
@@ -32,7 +35,7 @@ export async function runService(context: Context, name: LogName, service: Servi
   let listening = false;
   const loop: Loop = new Loop(async () => {
     const catalog = await context.catalog(config.catalog);
-    if (!listening) await catalog.driver.listen(loop.wake);
+    if (!listening) await catalog.driver.listen(loop.wake, { ownOnly: deskBound.includes(name) });
     listening = true;
     look ??= await service({ context, config, catalog, log, wake: loop.wake });
     return look();

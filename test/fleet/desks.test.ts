@@ -132,6 +132,18 @@ test('a desk gates nothing while another merges the same tool, and takes its tur
   await untilStates(study, ['merged', 'merged']);
 });
 
+test('a turn ends when its note is closed from another desk', async () => {
+  const server = await startPostgres();
+  const study = await join(server, 'study', { agent: 'sleep 7777' });
+  const attic = await openDesk({ manager: false, config: fleetConfig(server.url, 'attic') });
+  await study.json('start');
+  const { id } = await fileNote(attic);
+  const sleepers = () => study.factoryProcesses().filter(({ command }) => command === 'sleep 7777 ');
+  await expect.poll(sleepers).toHaveLength(1);
+  await attic.json('note', 'close', id);
+  await expect.poll(sleepers).toEqual([]);
+});
+
 test('a listener is told after a gap in which it missed a ring, and hears the next', async () => {
   const server = await startPostgres();
   const open = async (name) => simulate(await openDesk({ manager: false, config: fleetConfig(server.url, name) }));

@@ -4,11 +4,16 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileNote } from '../../src/notes/file.ts';
 
-/** Each desk's attempt leaves a file of its own, so a note that merged twice shows in the tree. */
-const agent = `#!/bin/sh
-if [ -e "$HOME/doomed" ] && mkdir "$HOME/stuck"; then sleep 1000; fi
+/**
+ * Each desk's attempt leaves a file of its own, so a note that merged twice shows in the tree. Notes past `early` wait
+ * for the file `killed`, so that the victim is sure to die in a turn.
+ */
+function agent(early, killed) {
+  return `#!/bin/sh
+until [ "\${LULL_NOTE#als-}" -le ${early} ] || [ -e '${killed}' ]; do : >"$HOME/waiting"; sleep 0.2; done
 touch "$LULL_NOTE.$LULL_DESK"; git add -A; git commit -qm "$LULL_NOTE"; lull report done
 `;
+}
 
 async function until(condition) {
   while (!(await condition())) await sleep(250);
@@ -22,7 +27,7 @@ export async function playWorkday(server, desks, { notes, seats, lease }) {
   for (const [index, desk] of desks.entries()) {
     desk.configure(`[idle]\ngrace = 1s\n[catalog]\nurl = ${server.url}\nlease = ${lease}\n[desk]\nname = desk${index + 1}
 [role.builder]\ncommand = "$HOME/agent"\nseats = ${seats}\n[tool.als]\npath = ~/als\nremote = origin\ngate = ls als-*`);
-    desk.write('agent', agent, 0o755);
+    desk.write('agent', agent(Math.round(notes / 3), join(first.home, 'killed')), 0o755);
     await desk.git('.', 'clone', '--quiet', origin, 'als');
     await desk.json('install');
   }
@@ -32,16 +37,14 @@ export async function playWorkday(server, desks, { notes, seats, lease }) {
     filed.push((await fileNote(first.context, { tool: 'als', kind: 'bug-report', title: 'A fault', after })).id);
   }
   const count = async (rows) => Number((await server.query(`select count(*) from ${rows}`))[0].count);
-  const untilMerged = (share) => until(async () => (await count("notes where state = 'merged'")) >= share * notes);
 
   const beganMs = performance.now();
   await victim.json('start');
   await Promise.all(desks.slice(0, 2).map((desk) => desk.json('start')));
-  await untilMerged(0.1);
-  victim.write('doomed', '');
-  await until(async () => (await victim.run('test', ['-e', 'stuck'])).exitCode === 0);
+  await until(() => victim.read('waiting') !== undefined);
   await victim.manager.end();
-  await untilMerged(0.5);
+  first.write('killed', '');
+  await until(async () => (await count('runs')) >= (2 * notes) / 3);
   await server.stop('immediate');
   await sleep(2000);
   await server.start();

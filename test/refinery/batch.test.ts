@@ -124,14 +124,14 @@ test('a machine that fails a target which passed before is not blamed on an agen
 
 test('a hung gate is ended at its limit with all its children, and the queue moves on', async () => {
   const desk = await openFactory({
-    gate: `[ -e hang ] || exit 0; trap '' TERM; setsid sleep 7777 & echo hanging; sleep 7777`,
+    gate: `[ -e hang ] || exit 0; trap '' TERM; echo hanging; setsid sh -c ': >~/child; sleep 7777' & sleep 7777`,
     tool: 'gate_timeout = 3s',
     extra: '[stop]\ntimeout = 1s',
     agent: 'lull report blocked "It hangs"',
   });
   await submit(desk, { hang: '' });
   await desk.json('start');
-  await expect.poll(() => desk.factoryProcesses().filter(({ command }) => command === 'sleep 7777 ')).toHaveLength(2);
+  await expect.poll(() => desk.read('child')).toBe('');
   await submit(desk, { a: '' });
   await untilStates(desk, ['running', 'merged']);
   expect(desk.factoryProcesses().filter(({ command }) => command.includes('7777'))).toEqual([]);
