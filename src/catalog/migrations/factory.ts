@@ -105,6 +105,7 @@ export const factory: Migration = async (db, engine) => {
     ['id'],
   );
   await index('goals', ['desk', 'state', 'deadline']);
+  await index('goals', ['desk', 'created_at']);
   await index('goals', ['note']);
   await table('goal_events', { id: 'serial', goal: 'text', at: 'int', kind: 'text', text: 'text' });
   await index('goal_events', ['goal']);
