@@ -138,6 +138,13 @@ test("a lease does not depend on any desk's clock", async () => {
   expect(await take(fast, flight)).toBe(false);
 });
 
+test('a lease that ran out before the server started counts from that start', async () => {
+  const [one, other] = await openFleet({}, {});
+  await one.file().then(one.claim);
+  await update(one, 'desks', { lease_until: 0 }, { id: one.catalog.desk });
+  expect(await take(other, (await flightsOf(other))[0])).toBe(false);
+});
+
 test('a desk that was stopped keeps its runs, and one that crashed does not', async () => {
   const [one, other] = await openFleet({}, {});
   await one.file();
