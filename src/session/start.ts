@@ -42,7 +42,7 @@ async function openAndQueue(context: Context): Promise<SessionFile | 'on' | 'sto
   if (phase !== 'off') return 'on';
   if (!readInstallRecord(paths)) throw failed('Cannot start: the units are not installed. Run "lull install".');
   const session = await openSession(context);
-  writeFileSync(markPath(paths, 'ticket'), '');
+  writeFileSync(markPath(paths, 'ticket'), session.id);
   try {
     await manager.start(targetUnit);
   } catch (error) {

@@ -1,5 +1,6 @@
 // What `lull-session.service` and `lull-mend.service` run.
-import { existsSync, rmSync } from 'node:fs';
+import { rmSync } from 'node:fs';
+import { readText } from '../base/files.ts';
 import type { Context } from '../context.ts';
 import { closeSession } from './close.ts';
 import { markPath } from './file.ts';
@@ -14,7 +15,7 @@ export function openStep(context: Context): Promise<void> {
   return withLifecycleLock(context, async () => {
     // A "lull start" may have opened the session while this waited for the lock.
     const ticket = markPath(context.paths, 'ticket');
-    if (existsSync(ticket)) rmSync(ticket);
+    if (readText(ticket)) rmSync(ticket);
     else await openSession(context);
   });
 }

@@ -65,6 +65,9 @@ export const registerStart: Register = (program, context) => {
       print(started, ({ already }) =>
         already ? 'The factory is on already.' : 'The factory is on. It stops itself when nothing is left to do.',
       );
+      // Closing the catalog would sync and delete the SQLite log that the services are about to use.
+      process.stdout.write('', () => process.exit());
+      await new Promise(() => {});
     });
 };
 
