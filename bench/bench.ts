@@ -1,11 +1,12 @@
 // Usage: npm run bench -- [--rounds N] [PART...]. docs/benchmark.md has the method.
 import { cpus } from 'node:os';
 import { parseArgs } from 'node:util';
-import { flood, latency } from './latency.ts';
+import { latency } from './latency.ts';
 import { commands, launch, quiet } from './peers.ts';
 import { scale } from './scale.ts';
+import { stopping } from './stopping.ts';
 
-const parts = { commands, launch, latency, flood, scale: (rounds) => scale(Math.ceil(rounds / 3)), quiet };
+const parts = { commands, launch, stopping, latency, scale: (rounds) => scale(Math.ceil(rounds / 3)), quiet };
 const { values, positionals } = parseArgs({
   allowPositionals: true,
   options: { rounds: { type: 'string', default: '15' } },

@@ -62,3 +62,10 @@ export async function supervisord(machine) {
     end: () => machine.run('supervisorctl', ['-c', file, 'shutdown']),
   };
 }
+
+/** The least that any resident Node process costs. */
+export function bareNode(machine) {
+  const script = machine.write('idle.cjs', 'setTimeout(() => {}, 1e9);');
+  const stop = ['systemctl', '--user', 'stop', 'lull-floor.service'];
+  return { ...lull(machine), start: ['systemd-run', '--user', '--unit=lull-floor', process.execPath, script], stop };
+}

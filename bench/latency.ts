@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { installedMachine, memoryOf, printTable, summary, time } from './measure.ts';
+import { installedMachine, printTable, summary, time } from './measure.ts';
 
 const config =
   '[idle]\ngrace = 1h\n[budget]\nprompts = 100000\n[role.builder]\ncommand = exec "$HOME/agent"\n[tool.als]\npath = ~/als\ngate = true';
@@ -43,35 +43,6 @@ export function latency(rounds) {
     printTable(
       ['From event to agent', 'Time'],
       Object.entries(samples).map(([name, list]) => [name, summary(list)]),
-    );
-  });
-}
-
-export function flood() {
-  const agent =
-    'yes "a line of output" | head -c "$(cat "$HOME/bytes")"; grep VmHWM /proc/$PPID/status >"$HOME/peak"; lull report wait';
-  return withFactory(agent, async (machine) => {
-    const rows = [];
-    for (const bytes of [1e3, 1e9]) {
-      machine.write('bytes', String(bytes));
-      const began = Date.now();
-      await machine.json('tool', 'als', 'feature-request', 'A change');
-      while ((await machine.status()).state !== 'grace') await sleep(200);
-      const services = memoryOf(
-        machine.factoryProcesses().map(({ pid }) => pid),
-        'Anonymous',
-      );
-      const runner = Number(/\d+/.exec(machine.read('peak'))) / 1024;
-      rows.push([
-        bytes.toLocaleString('en'),
-        `${((Date.now() - began) / 1000).toFixed(1)} s`,
-        `${services.toFixed(0)} MB`,
-        `${runner.toFixed(0)} MB`,
-      ]);
-    }
-    printTable(
-      ['Bytes that the agent prints', 'Note to rest', "Services' anonymous memory", "Peak RSS of the turn's runner"],
-      rows,
     );
   });
 }

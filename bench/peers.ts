@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { packageRoot } from '../src/self.ts';
-import { lull, pm2, standInConfig, supervisord } from './contestants.ts';
+import { bareNode, lull, pm2, standInConfig, supervisord } from './contestants.ts';
 import { installedMachine, median, memoryOf, printTable, summary, switchesOf, time } from './measure.ts';
 
 /** Lets whatever the last command left to do finish, so that it is not charged to the next. */
@@ -41,6 +41,8 @@ export function commands(rounds) {
   });
 }
 
+const connectScript = `require('net').connect(process.env.XDG_RUNTIME_DIR + '/bus', () => process.exit());`;
+
 export async function launch(rounds) {
   const machine = await installedMachine('');
   const uwsm = join(packageRoot, '.tools/uwsm/usr');
@@ -51,7 +53,9 @@ export async function launch(rounds) {
   const lines = {
     'lull launch -- true': ['lull', 'launch', '--', 'true'],
     'uwsm app -t service -- true': [`${uwsm}/bin/uwsm`, 'app', '-t', 'service', '--', 'true'],
-    'node, with an empty script': ['node', machine.write('empty.cjs', '')],
+    'floor: node, with an empty script': ['node', machine.write('empty.cjs', '')],
+    'floor: node, opening the socket of the bus': ['node', machine.write('connect.cjs', connectScript)],
+    'floor: systemd-run, starting the same service': ['systemd-run', '--user', '--service-type=exec', 'true'],
   };
   const samples = Object.values(lines).map(() => []);
   try {
@@ -80,6 +84,7 @@ export async function quiet() {
     ['lull, five built-in services', '[idle]\ngrace = 1h\n[role.builder]\ncommand = true', lull],
     ['pm2', '', pm2],
     ['supervisord', '', supervisord],
+    ['floor: node, with one timer', '', bareNode],
   ];
   for (const [name, config, enter] of setups) {
     const machine = await installedMachine(config);

@@ -1,5 +1,6 @@
 import { basename } from 'node:path';
 import { badUsage, failed, refused } from '../base/errors.ts';
+import { sleep } from '../base/time.ts';
 import type { Context } from '../context.ts';
 import { sessionEnvironment } from '../session/environment.ts';
 import { managerCall } from '../systemd/link.ts';
@@ -46,12 +47,17 @@ async function uwsmDesktop({ env, manager }: Context): Promise<string | undefine
 
 /** Waits for the unit's start. How the app itself ends is its own affair. */
 async function hasExecuted({ manager }: Context, unit: string): Promise<boolean> {
-  const units = await manager.waitFor([unit], (seen) => !seen.get(unit)?.job);
+  let state = (await manager.units(unit)).get(unit);
+  // The start takes a few milliseconds, which is less than subscribing to systemd's signals and reading them.
+  for (let pauseMs = 1; state?.job; pauseMs++) {
+    await sleep(pauseMs);
+    state = (await manager.units(unit)).get(unit);
+  }
   const execFailure = 203;
   const hasFailed =
-    units.get(unit)?.active === 'failed' &&
+    state?.active === 'failed' &&
     (await manager.unitProperty<number>(unit, 'Service', 'ExecMainStatus')) === execFailure;
-  await Promise.all([manager.unwatch(unit), manager.link.call(managerCall('UnrefUnit', 's', unit)).catch(() => {})]);
+  await manager.link.call(managerCall('UnrefUnit', 's', unit)).catch(() => {});
   return !hasFailed;
 }
 
