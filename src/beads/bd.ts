@@ -35,6 +35,8 @@ export async function runBd(
     timeout: bdTimeoutMs,
     killSignal: 'SIGKILL',
     reject: false,
+    // As for git: its signal handler can lose a stop's SIGTERM.
+    cleanup: false,
   });
   if (!result.failed) return result.stdout;
   if (result.code === 'ENOENT')

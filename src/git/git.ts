@@ -33,7 +33,8 @@ export async function tryGit(folder: string, args: readonly string[], options: G
     ...(options.input === undefined ? { stdin: 'ignore' } : { input: options.input }),
     timeout: timeoutMs,
     reject: false,
-    ...(options.unstoppable && { cleanup: false }),
+    // execa's clean-up handles SIGTERM while git runs, and loses one that comes as git ends. systemd ends the child.
+    cleanup: false,
   });
   const stderr = withoutPasswords(result.stderr || result.shortMessage || '');
   return { ok: !result.failed, stdout: result.stdout ?? '', stderr };

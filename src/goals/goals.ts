@@ -1,4 +1,5 @@
 // What a person does with goals.
+
 import { mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
 import { badUsage, refused } from '../base/errors.ts';
@@ -10,7 +11,7 @@ import type { Db } from '../catalog/schema.ts';
 import { seatsOf } from '../config/config.ts';
 import type { Context } from '../context.ts';
 import { endRun, openRunOf } from '../notes/state.ts';
-import { keepSeats } from '../seat-keeper/seats.ts';
+import { findSeat, keepSeats } from '../seat-keeper/seats.ts';
 import { noteActivity } from '../session/row.ts';
 import { type GoalState, isOpen } from './machine.ts';
 import { applyEvent, createGoal, dropGoal, type GoalRow, goalById, limitsOf } from './store.ts';
@@ -67,12 +68,7 @@ export function viewOf(goal: Pick<GoalRow, (typeof viewColumns)[number]>): GoalV
 /** `name` is a goal's id, its note's id, or a seat's name for the goal that the seat held last. */
 async function findGoal(tx: Db, desk: string, name: string): Promise<GoalRow> {
   const goals = tx.selectFrom('goals').selectAll().orderBy('created_at', 'desc').limit(1);
-  const seat = await tx
-    .selectFrom('seats')
-    .select('goal')
-    .where('desk', '=', desk)
-    .where('name', '=', name)
-    .executeTakeFirst();
+  const seat = await findSeat(tx, desk, name);
   const goal =
     (await goals.where('id', '=', seat?.goal ?? name).executeTakeFirst()) ??
     (await goals.where('note', '=', name).executeTakeFirst()) ??
@@ -142,12 +138,7 @@ async function vacate(tx: Db, desk: string, seat: string): Promise<void> {
     .where((eb) => eb.and({ state: 'staging', desk, seat }))
     .executeTakeFirst();
   if (staging) await endRun(tx, staging, 'abandoned', { state: 'queued' });
-  const held = await tx
-    .selectFrom('seats')
-    .selectAll()
-    .where('desk', '=', desk)
-    .where('name', '=', seat)
-    .executeTakeFirst();
+  const held = await findSeat(tx, desk, seat);
   const goal = held?.goal ? await goalById(tx, held.goal) : undefined;
   if (!goal || !isOpen(goal)) return;
   const run = goal.note === null ? undefined : await openRunOf(tx, goal.note);

@@ -3,17 +3,13 @@ import { checkText } from '../base/limits.ts';
 import type { Db } from '../catalog/schema.ts';
 import type { Config } from '../config/config.ts';
 import type { Context } from '../context.ts';
+import { findSeat } from '../seat-keeper/seats.ts';
 import { type GoalView, viewOf } from './goals.ts';
 import type { Report } from './machine.ts';
 import { applyEvent, type GoalRow, goalById, limitsOf } from './store.ts';
 
 async function fencedGoal(tx: Db, desk: string, seat: string, fence: string): Promise<GoalRow> {
-  const held = await tx
-    .selectFrom('seats')
-    .selectAll()
-    .where('desk', '=', desk)
-    .where('name', '=', seat)
-    .executeTakeFirst();
+  const held = await findSeat(tx, desk, seat);
   if (held?.goal && held.fence !== null && String(held.fence) === fence) return goalById(tx, held.goal);
   throw refused(
     `Report refused: fence ${fence} is not ${seat}'s current one. Its turn is over, or its goal was replaced. Stop here.`,

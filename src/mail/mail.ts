@@ -4,6 +4,7 @@ import { iso } from '../base/time.ts';
 import type { Row } from '../catalog/schema.ts';
 import type { Context } from '../context.ts';
 import { isOpen } from '../goals/machine.ts';
+import { findSeat } from '../seat-keeper/seats.ts';
 import { readPhase } from '../session/phase.ts';
 import { currentSession } from '../session/row.ts';
 import { purgeMail } from './retention.ts';
@@ -43,12 +44,7 @@ export async function sendMail(context: Context, to: string, text: string): Prom
     const session = await currentSession(tx, desk);
     if (!session || session.state === 'stopping') throw off();
     // Bound now, so that mail for a seat's goal cannot reach the goal that replaces it.
-    const seat = await tx
-      .selectFrom('seats')
-      .select('goal')
-      .where('desk', '=', desk)
-      .where('name', '=', to)
-      .executeTakeFirst();
+    const seat = await findSeat(tx, desk, to);
     const candidates = await tx
       .selectFrom('goals')
       .select(['id', 'desk', 'state'])

@@ -5,7 +5,7 @@ import { currentSession, noteActivity } from '../session/row.ts';
 export type Candidate = Row<'runs'> & { head: string; title: string };
 export type Queued = Pick<Row<'runs'>, 'tool' | 'state' | 'parked' | 'updated_at'>;
 
-export const maxBatch = 64;
+const maxBatch = 64;
 
 /** How long a batch waits for the next branch while other turns run, and how long it gathers in all. */
 const gatherGapMs = 1000;

@@ -13,7 +13,7 @@ import { cleanUp } from './cleanup.ts';
 import type { Link } from './merge.ts';
 import { type Candidate, mayMerge } from './queue.ts';
 
-export const maxBounces = 3;
+const maxBounces = 3;
 
 async function stillGating(tx: Db, runs: readonly Candidate[]): Promise<Candidate[]> {
   const ids = runs.map(({ id }) => id);

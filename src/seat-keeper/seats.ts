@@ -1,4 +1,4 @@
-import type { Db } from '../catalog/schema.ts';
+import type { Db, Row } from '../catalog/schema.ts';
 import { type Config, seatsOf } from '../config/config.ts';
 
 /** Makes the desk's seats those of lull.ini. A goal whose seat goes away takes another of its role. */
@@ -20,4 +20,8 @@ export async function keepSeats(tx: Db, desk: string, config: Config): Promise<v
       .where('desk', '=', desk)
       .where('name', 'in', [...found])
       .execute();
+}
+
+export function findSeat(tx: Db, desk: string, name: string): Promise<Row<'seats'> | undefined> {
+  return tx.selectFrom('seats').selectAll().where('desk', '=', desk).where('name', '=', name).executeTakeFirst();
 }
