@@ -7,12 +7,13 @@ import { readSessionFile } from '../src/session/file.ts';
 import { isDown } from '../src/systemd/manager.ts';
 
 const services = ['esps', 'broker', 'dispatcher', 'refinery', 'seat-keeper', 'idle-watch'];
-const patienceMs = 90_000;
+/** If the bus dies during daemon-reexec, systemd 252 itself answers no one until its own call to the bus times out. */
+const patienceMs = 240_000;
 
 async function untilUnitsGone(machine) {
   for (const began = Date.now(); Date.now() - began < patienceMs; await sleep(40)) {
-    const units = await machine.context.manager.units('lull*.service', 'lull.target');
-    if ([...units.values()].every(isDown)) return true;
+    const units = await machine.context.manager.units('lull*.service', 'lull.target').catch(() => undefined);
+    if (units && [...units.values()].every(isDown)) return true;
   }
   return false;
 }

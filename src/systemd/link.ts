@@ -101,6 +101,8 @@ export class Link {
       const added = [nameOwnerRule(systemdName), ...rules].map((rule) => {
         const adding = this.#rules.get(rule) ?? bus.call(daemonCall('AddMatch', 's', rule));
         this.#rules.set(rule, adding);
+        // One that timed out must be tried again.
+        adding.catch(() => this.#rules.get(rule) === adding && this.#rules.delete(rule));
         return adding;
       });
       this.#subscription ??= bus.call(managerCall('Subscribe')).catch((error: unknown) => {
