@@ -38,7 +38,11 @@ async function playOn(machine) {
     const number = ++begun;
     const round = { filed, lastAuditId: last.lastAuditId, holds: [], story: [] };
     const ended = await playRound(machine, seeded(`${values.seed} ${number}`), round);
-    const result = await checkRound(machine, round);
+    const result = await checkRound(machine, round).catch((error) => ({
+      ...last,
+      reasons: [],
+      faults: { 'lost notes or commits': [error.message] },
+    }));
     const faults = Object.entries(ended ? result.faults : { hangs: [(await machine.lull('status')).stdout] }).filter(
       ([, found]) => found.length > 0,
     );

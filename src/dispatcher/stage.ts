@@ -5,6 +5,7 @@ import { failed, messageOf } from '../base/errors.ts';
 import { makePrivateDir } from '../base/files.ts';
 import type { Db, Row } from '../catalog/schema.ts';
 import type { Tool } from '../config/config.ts';
+import { removeIfHalfMade } from '../git/folders.ts';
 import { commitOf, git } from '../git/git.ts';
 import { readTarget } from '../git/target.ts';
 import { fingerprint, isWorktree, uncommitted } from '../git/worktree.ts';
@@ -34,6 +35,7 @@ async function chooseBranch(
 }
 
 async function addWorktree(tools: ServiceTools, tool: Tool, run: Run): Promise<string> {
+  removeIfHalfMade(run.worktree);
   // With a baseline, an agent has had this worktree.
   if (run.baseline !== null && isWorktree(run.worktree)) return run.worktree;
   const [{ tip }, { branch, worktree }] = await Promise.all([

@@ -5,10 +5,10 @@ import type { Config } from '../config/config.ts';
 import { readEnvironmentFile, readNamedFile } from '../config/user-file.ts';
 import type { Context } from '../context.ts';
 import { type Author, authorIn } from '../git/author.ts';
+import { gitFolders } from '../git/folders.ts';
 import { jobEnvironment } from '../jobs/jobs.ts';
 import type { JobSpec } from '../jobs/spec.ts';
 import type { ClaimedTurn } from './claim.ts';
-import { gitFolders } from './git-folders.ts';
 import { composePrompt } from './prompt.ts';
 
 /** How `goals.conversation` is stored. It is void in any other factory session. */

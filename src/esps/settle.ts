@@ -4,6 +4,7 @@ import { oneLine } from '../base/text.ts';
 import { formatDuration } from '../base/time.ts';
 import type { Db, Row } from '../catalog/schema.ts';
 import type { Config } from '../config/config.ts';
+import { removeStaleLocks } from '../git/folders.ts';
 import { commitOf } from '../git/git.ts';
 import { fingerprint } from '../git/worktree.ts';
 import { type TurnOutcome, wasNotTaken } from '../goals/machine.ts';
@@ -13,7 +14,6 @@ import { endRun, setNoteState } from '../notes/state.ts';
 import type { ServiceTools } from '../service/service.ts';
 import { noteActivity } from '../session/row.ts';
 import { jobUnit } from '../systemd/names.ts';
-import { removeStaleLocks } from './git-folders.ts';
 import type { StoredConversation } from './launch.ts';
 
 export interface Ending {

@@ -77,5 +77,5 @@ export async function listMail(context: Context, to?: string): Promise<Mail[]> {
 
 export async function purgeAllMail(context: Context): Promise<{ purged: number }> {
   const catalog = await context.catalog();
-  return { purged: await catalog.write((tx) => purgeMail(tx, catalog.desk)) };
+  return { purged: await catalog.write((tx) => purgeMail(tx, catalog.desk, context.config())) };
 }

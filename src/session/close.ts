@@ -5,6 +5,7 @@ import { readText } from '../base/files.ts';
 import type { Catalog } from '../catalog/catalog.ts';
 import type { Config } from '../config/config.ts';
 import type { Context } from '../context.ts';
+import { removeIfHalfMade } from '../git/folders.ts';
 import { liveTurns } from '../goals/floor.ts';
 import { weigh } from '../idle/evidence.ts';
 import { nothingOutside, readWork } from '../idle/snapshot.ts';
@@ -53,6 +54,14 @@ export async function closeInCatalog(
   for (const turn of turns) {
     const { settleTurn } = await import('../esps/settle.ts');
     await settleTurn({ context, config, catalog }, turn, { stopping: true });
+  }
+  const staging = await catalog.read((tx) =>
+    tx.selectFrom('runs').select('worktree').where('state', '=', 'staging').where('desk', '=', catalog.desk).execute(),
+  );
+  try {
+    for (const { worktree } of staging) removeIfHalfMade(worktree);
+  } catch {
+    // A repository that cannot be written must not hold up the receipt. The dispatcher tries again.
   }
   return catalog.write(async (tx) => {
     const session = await currentSession(tx, catalog.desk);

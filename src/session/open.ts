@@ -57,7 +57,7 @@ export async function insertSession(
     .insertInto('sessions')
     .values({ id, desk, state: 'open', started_at: startedAt, ...active })
     .execute();
-  await purgeMail(tx, desk);
+  await purgeMail(tx, desk, config);
   // The person may have logged in since.
   await tx.deleteFrom('role_pauses').where('desk', '=', desk).where('kind', '=', 'login').execute();
   await keepSeats(tx, desk, config);

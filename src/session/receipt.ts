@@ -47,7 +47,7 @@ export async function writeReceipt(
   const { desk } = session;
   // A drain that was cut short did not end for its own reason.
   const reason = (session.state === 'stopping' && session.reason) || closing.reason;
-  const mailPurged = await purgeMail(tx, desk);
+  const mailPurged = await purgeMail(tx, desk, config);
   await tx.deleteFrom('holds').where('desk', '=', desk).execute();
   await tx
     .updateTable('sessions')

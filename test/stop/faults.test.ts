@@ -199,3 +199,21 @@ test('work for a service that is down is unknown, and is taken up when it is bac
   await desk.systemctl('start', 'lull-dispatcher.service');
   await untilNote(desk, 'als-1', 'merged');
 });
+
+test("a power cut while a worktree is made leaves the person's repository whole, and the note is merged later", async () => {
+  const desk = await openFactory();
+  const repository = join(desk.home, 'als');
+  desk.write('als/.git/info/attributes', '* filter=slow\n');
+  await desk.git(repository, 'config', 'filter.slow.smudge', `touch "$HOME/adding"; ${untilReleased}; cat`);
+  await fileNote(desk);
+  await desk.json('start');
+  await expect.poll(() => desk.read('adding')).toBe('');
+  await desk.reboot();
+  // As git has it a moment earlier.
+  desk.write('als/.git/worktrees/als-1/HEAD', `${'0'.repeat(40)}\n`);
+  expect(await desk.status()).toMatchObject({ last: { reason: 'crash' } });
+  expect(await desk.git(repository, 'log', '--all', '--format=%s')).toBe('Begin');
+  release(desk);
+  await desk.json('start');
+  await untilNote(desk, 'als-1', 'merged');
+});

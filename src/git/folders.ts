@@ -1,4 +1,4 @@
-import { rmSync } from 'node:fs';
+import { rmSync, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { readText } from '../base/files.ts';
 
@@ -19,4 +19,14 @@ export function removeStaleLocks(worktree: string, branch: string | undefined): 
   const ownBranch = branch ?? /^ref: refs\/heads\/(.*)/.exec(readText(join(own, 'HEAD')) ?? '')?.[1];
   if (ownBranch) locks.push(join(shared, 'refs/heads', ownBranch));
   for (const path of locks) rmSync(`${path}.lock`, { force: true });
+}
+
+/**
+ * A `git worktree add` that was killed can leave a record with no valid HEAD, on which `git fetch`, `git gc` and
+ * `git log --all` fail in the person's own checkout. Call this only while nothing is making the worktree.
+ */
+export function removeIfHalfMade(worktree: string): void {
+  const { own } = gitFolders(worktree, statSync(join(worktree, '.git'), { throwIfNoEntry: false })?.isFile() ?? false);
+  if (readText(join(own, 'locked'))?.trim() !== 'initializing') return;
+  for (const folder of [own, worktree]) rmSync(folder, { recursive: true, force: true });
 }
