@@ -91,7 +91,8 @@ export async function quiet() {
     const contestant = await enter(machine);
     try {
       for (const work of ['start', 'stop', 'start']) time(machine, contestant[work]);
-      await sleep(20_000);
+      // V8 gives memory back in a few steps, for half a minute after the last work.
+      await sleep(40_000);
       const pids = contestant.pids();
       const before = switchesOf(pids);
       await sleep(60_000);
