@@ -76,6 +76,7 @@ export async function listMail(context: Context, to?: string): Promise<Mail[]> {
 }
 
 export async function purgeAllMail(context: Context): Promise<{ purged: number }> {
-  const catalog = await context.catalog();
-  return { purged: await catalog.write((tx) => purgeMail(tx, catalog.desk, context.config())) };
+  const config = context.config();
+  const catalog = await context.catalog(config.catalog);
+  return { purged: await catalog.write((tx) => purgeMail(tx, catalog.desk, config)) };
 }

@@ -48,16 +48,16 @@ export async function closeInCatalog(
 ): Promise<Receipt | undefined> {
   const look = async (tx: Parameters<typeof readWork>[0]): Promise<ReturnType<typeof weigh>> =>
     weigh({ ...(await readWork(tx, context.paths, catalog.desk, config)), ...nothingOutside }, config, Date.now());
-  const turns = await catalog.read((tx) => liveTurns(tx, catalog.desk));
+  const [turns, staging] = await catalog.read(async (tx) => {
+    const runs = tx.selectFrom('runs').select('worktree').where('desk', '=', catalog.desk);
+    return [await liveTurns(tx, catalog.desk), await runs.where('state', '=', 'staging').execute()] as const;
+  });
   // Settling the turns would take them out of the evidence.
   const interrupted = turns.length > 0 ? await catalog.read(look) : undefined;
   for (const turn of turns) {
     const { settleTurn } = await import('../esps/settle.ts');
     await settleTurn({ context, config, catalog }, turn, { stopping: true });
   }
-  const staging = await catalog.read((tx) =>
-    tx.selectFrom('runs').select('worktree').where('state', '=', 'staging').where('desk', '=', catalog.desk).execute(),
-  );
   try {
     for (const { worktree } of staging) removeIfHalfMade(worktree);
   } catch {
