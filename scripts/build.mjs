@@ -16,34 +16,47 @@ const commonJs = {
   external: ['*.node', 'pg-native', 'cloudflare:sockets'],
 };
 
-const { metafile } = await build({ entryPoints: ['src/programs.ts'], format: 'esm', write: false, metafile: true });
-const programs = Object.values(metafile.outputs)[0].exports;
+const survey = await build({
+  ...common,
+  entryPoints: ['src/programs.ts'],
+  format: 'esm',
+  packages: 'external',
+  write: false,
+  metafile: true,
+});
+const programs = Object.values(survey.metafile.outputs)[0].exports;
 
-/** A bundle's first line is its digest, which names its code cache. */
-async function buildProgram(name) {
-  const contents = `import { '${name}' as program } from './src/programs.ts'; program();`;
+/** A module with only the parts of a library that lull imports by name, or else with all of it. */
+function usedPartOf(library) {
+  const imports = survey.outputFiles[0].text.matchAll(new RegExp(`^import \\{([^}]*)\\} from "${library}"`, 'gm'));
+  const names = new Set([...imports].flatMap(([, list]) => list.split(',').map((name) => name.trim().split(' ')[0])));
+  return names.size > 0 ? `export { ${[...names]} } from '${library}'` : `module.exports = require('${library}')`;
+}
+
+/** A bundle is ASCII. Its first line is its digest, which names its code cache. */
+async function buildBundle(name, contents, plugins = []) {
   const { outputFiles } = await build({
     ...commonJs,
     stdin: { contents, resolveDir: '.' },
-    plugins: [leanLibraries],
+    plugins,
     // Kysely freezes each of its node types, which would keep the unused ones in the bundle.
     pure: ['freeze'],
     write: false,
   });
-  const [{ text }] = outputFiles;
+  // esbuild escapes all else, but not regular expressions.
+  const text = outputFiles[0].text.replace(
+    /[\x80-\uffff]/g,
+    (each) => `\\u${each.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
   writeFileSync(`dist/${name}.cjs`, `//${createHash('sha256').update(text).digest('hex').slice(0, 16)}\n${text}`);
 }
 
 mkdirSync('dist', { recursive: true });
 await Promise.all([
-  ...programs.map(buildProgram),
-  ...Object.entries(vendored).map(([name, specifier]) =>
-    build({
-      ...commonJs,
-      outfile: `dist/vendor-${name}.cjs`,
-      stdin: { contents: `module.exports = require('${specifier}')`, resolveDir: '.' },
-    }),
+  ...programs.map((name) =>
+    buildBundle(name, `import { '${name}' as program } from './src/programs.ts'; program();`, [leanLibraries]),
   ),
+  ...Object.entries(vendored).map(([name, library]) => buildBundle(`vendor-${name}`, usedPartOf(library))),
   build({
     ...commonJs,
     entryPoints: ['src/launcher.ts'],

@@ -1,7 +1,7 @@
 // An esbuild plugin that keeps libraries from loading, at every start, what lull seldom or never has them use.
 
 /** Large libraries that get a file each, which is read only when it is imported. */
-export const vendored = { pg: 'pg', mysql2: 'mysql2/promise', execa: 'execa' };
+export const vendored = { pg: 'pg', mysql2: 'mysql2/promise', execa: 'execa', kysely: 'kysely' };
 
 /** A module whose functions load the real one at their first call. */
 const onFirstCall = (module, ...names) =>

@@ -1,4 +1,4 @@
-// The `lull` executable. It runs a bundle through V8's code cache, as compiling takes longer than most commands do.
+// The `lull` executable. It runs bundles through V8's code cache, as compiling takes longer than most commands do.
 import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { Script } from 'node:vm';
 
@@ -7,11 +7,10 @@ declare const PROGRAMS: string[];
 
 const [first = '', second = ''] = process.argv.slice(2).filter((word) => word !== '--json');
 const command = (first === 'internal' ? `${first}-${second}` : first).replace(/[^a-z-]/g, '').slice(0, 24);
-const filename = `${import.meta.dirname}/${PROGRAMS.includes(command) ? command : 'cli'}.cjs`;
-const bundle = readFileSync(filename, 'utf8');
 const cacheDir = `${process.env.XDG_RUNTIME_DIR}/lull/code-cache`;
-// V8 checks only a source's length. The digest comes from the bundle itself, as an upgrade may have swapped it just now.
-const cacheFile = `${cacheDir}/${bundle.slice(2, 18)}-${process.version}-${command}`;
+
+// A cache holds only the functions that have run, and a first run may have taken a rare path. Now and then one adds to it.
+const addsToCache = Math.random() < 1 / 16;
 
 /** The cache only saves time, so a missing, read-only or full runtime folder is no error. */
 function withCache<T>(use: () => T): T | undefined {
@@ -22,21 +21,36 @@ function withCache<T>(use: () => T): T | undefined {
   }
 }
 
-const cachedData = withCache(() => readFileSync(cacheFile));
-const script = new Script(`(function(require,__filename,__dirname){${bundle}\n})`, { filename, cachedData });
-
-function saveCache(): void {
-  withCache(() => {
-    mkdirSync(cacheDir, { recursive: true, mode: 0o700 });
-    writeFileSync(`${cacheFile}.${process.pid}`, script.createCachedData());
-    renameSync(`${cacheFile}.${process.pid}`, cacheFile);
-  });
+function runBundle(name: string): unknown {
+  const filename = `${import.meta.dirname}/${name}`;
+  // The build leaves only ASCII, which needs no decoding.
+  const bundle = readFileSync(filename, 'latin1');
+  // V8 checks only a source's length. The digest comes from the bundle itself, as an upgrade may have swapped it just now.
+  const cacheFile = `${cacheDir}/${bundle.slice(2, 18)}-${process.version}-${command}`;
+  const cachedData = withCache(() => readFileSync(cacheFile));
+  const script = new Script(`(function(module,require,__filename,__dirname){${bundle}\n})`, { filename, cachedData });
+  const save = (): void =>
+    withCache(() => {
+      mkdirSync(cacheDir, { recursive: true, mode: 0o700 });
+      writeFileSync(`${cacheFile}.${process.pid}`, script.createCachedData());
+      renameSync(`${cacheFile}.${process.pid}`, cacheFile);
+    });
+  // Services never exit, and say when.
+  if (!cachedData || script.cachedDataRejected || addsToCache)
+    process.once('exit', save).once('lull:looked' as 'exit', save);
+  const module = { exports: {} };
+  script.runInThisContext()(module, load, filename, import.meta.dirname);
+  return module.exports;
 }
 
-// A cache holds only the functions that have run, and a first run may have taken a rare path. Now and then one adds to it.
-const isStale = !cachedData || script.cachedDataRejected || Math.random() < 1 / 16;
-// Services never exit, and say when.
-if (isStale) process.once('exit', saveCache).once('lull:ready' as 'exit', saveCache);
+const loaded = new Map<string, unknown>();
+
+/** The bundles' `require`. */
+function load(name: string): unknown {
+  if (!loaded.has(name)) loaded.set(name, name.startsWith('./') ? runBundle(name.slice(2)) : require(name));
+  return loaded.get(name);
+}
+
 // A library's notices to programmers, as pg's about ~/.pgpass, are no news for the person at the command line.
 process.noDeprecation = true;
-script.runInThisContext()(require, filename, import.meta.dirname);
+runBundle(`${PROGRAMS.includes(command) ? command : 'cli'}.cjs`);

@@ -38,15 +38,13 @@ export async function runService(context: Context, name: LogName, service: Servi
     if (!listening) await catalog.driver.listen(loop.wake, { ownOnly: deskBound.includes(name) });
     listening = true;
     look ??= await service({ context, config, catalog, log, wake: loop.wake });
-    return look();
+    return look().finally(() => process.emit('lull:looked' as 'disconnect'));
   }, logError);
   context.manager.link.listen(loop.wake);
 
   await context.catalog(config.catalog).catch(logError);
-  const firstLook = loop.wake();
+  void loop.wake();
   await announceReady(context);
   log('info', 'ready');
-  await firstLook;
-  process.emit('lull:ready' as 'disconnect');
   for (;;) await sleep(Number.POSITIVE_INFINITY);
 }
