@@ -1,4 +1,4 @@
-import { mkdirSync, readFileSync } from 'node:fs';
+import { lstatSync, mkdirSync, readFileSync, unlinkSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { codeOf } from './errors.ts';
 
@@ -16,6 +16,11 @@ export function readText(path: string): string | undefined {
 export function readJson<T>(path: string): T | undefined {
   const text = readText(path);
   return text === undefined ? undefined : (JSON.parse(text) as T);
+}
+
+/** A file that is not there is no error. Unlike `rmSync`, it removes a link that leads nowhere. */
+export function removeFile(path: string): void {
+  if (lstatSync(path, { throwIfNoEntry: false })) unlinkSync(path);
 }
 
 export function makePrivateDir(path: string): void {

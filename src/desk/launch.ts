@@ -1,6 +1,5 @@
 import { basename } from 'node:path';
 import { badUsage, failed, refused } from '../base/errors.ts';
-import { sleep } from '../base/time.ts';
 import type { Context } from '../context.ts';
 import { sessionEnvironment } from '../session/environment.ts';
 import { managerCall } from '../systemd/link.ts';
@@ -47,12 +46,7 @@ async function uwsmDesktop({ env, manager }: Context): Promise<string | undefine
 
 /** Waits for the unit's start. How the app itself ends is its own affair. */
 async function hasExecuted({ manager }: Context, unit: string): Promise<boolean> {
-  let state = (await manager.units(unit)).get(unit);
-  // The start takes a few milliseconds, which is less than subscribing to systemd's signals and reading them.
-  for (let pauseMs = 1; state?.job; pauseMs++) {
-    await sleep(pauseMs);
-    state = (await manager.units(unit)).get(unit);
-  }
+  const state = (await manager.waitFor([unit], (units) => !units.get(unit)?.job)).get(unit);
   const execFailure = 203;
   const hasFailed =
     state?.active === 'failed' &&
@@ -87,6 +81,7 @@ export async function launch(
   const name = options.name ?? basename(command);
   const random = Math.floor(Math.random() * 2 ** 32).toString(16);
   const unit = `app-${namePart(desktop ?? 'lull')}-${namePart(name)}@${random.padStart(8, '0')}.service`;
+  const jobEnd = manager.link.jobEnd(unit);
   await manager.startTransient(unit, [
     execStart([...terminal, program, ...args]),
     ['Description', 's', name],
@@ -102,6 +97,7 @@ export async function launch(
     // To bd, BD_ACTOR beats BEADS_ACTOR.
     ['UnsetEnvironment', 'as', ['BD_ACTOR', ...retiredValues(paths, variables)]],
   ]);
+  await jobEnd;
   if (!(await hasExecuted(context, unit)))
     throw failed(`Cannot launch "${command}": the system could not execute it. If it is a script, check its #! line.`);
   return { unit, problem };

@@ -20,7 +20,7 @@ export function readSessionFile(paths: Paths): SessionFile | undefined {
   return readJson<SessionFile>(sessionFilePath(paths));
 }
 
-/** `lull-session.service` knows these two by name. */
-export function markPath(paths: Paths, mark: 'ticket' | 'stopped'): string {
+/** `lull-session.service` knows these by name, and says what each means. */
+export function markPath(paths: Paths, mark: 'opening' | 'ticket' | 'stopped'): string {
   return join(paths.runtime, mark);
 }

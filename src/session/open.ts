@@ -1,6 +1,6 @@
-import { existsSync, readFileSync, rmSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { badUsage, failed } from '../base/errors.ts';
-import { makePrivateDir, writeJson } from '../base/files.ts';
+import { makePrivateDir, removeFile, writeJson } from '../base/files.ts';
 import { oneLine } from '../base/text.ts';
 import { now } from '../base/time.ts';
 import type { Db } from '../catalog/schema.ts';
@@ -68,6 +68,7 @@ export async function insertSession(
 export async function openSession(context: Context): Promise<SessionFile> {
   const { paths } = context;
   if (readSessionFile(paths)) await (await import('./close.ts')).closeSession(context);
+  removeFile(markPath(paths, 'stopped'));
   const configText = readUserFile(paths.config) ?? '';
   const config = context.parse(configText);
   checkNamedFiles(context, config);
@@ -83,7 +84,6 @@ export async function openSession(context: Context): Promise<SessionFile> {
   if (config.stop.purge && last?.purge?.ok === false) await repeatPurge(context, config.stop.purge);
 
   for (const folder of [paths.runtime, paths.logs]) makePrivateDir(folder);
-  rmSync(markPath(paths, 'stopped'), { force: true });
   rotateServiceLogs(paths);
   const environment = sessionEnvironment(context);
   await applyDropIns(context, config, environment.PATH ?? '');

@@ -26,11 +26,13 @@ export async function readPhase({ manager }: Context): Promise<{ phase: Phase; u
 }
 
 /** Waits until `done` holds. Only changes of the `watched` units wake it, and of whichever are left while stopping. */
-export function untilPhase(
+export async function untilPhase(
   context: Context,
   watched: readonly string[],
   done: (phase: Phase, units: Units) => boolean,
 ): Promise<{ phase: Phase; units: Units }> {
+  const first = await readPhase(context);
+  if (done(first.phase, first.units)) return first;
   let names = watched;
   return context.manager.link.until(async () => {
     for (;;) {

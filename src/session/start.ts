@@ -1,14 +1,14 @@
-import { rmSync, writeFileSync } from 'node:fs';
-import { failed, messageOf, refused } from '../base/errors.ts';
+import { failed, refused } from '../base/errors.ts';
+import { readText } from '../base/files.ts';
 import { iso } from '../base/time.ts';
 import { type Config, serviceNames } from '../config/config.ts';
 import type { Context } from '../context.ts';
 import { readInstallRecord } from '../install/record.ts';
 import { isDown } from '../systemd/manager.ts';
 import { factoryUnits, serviceUnit, sessionUnit, sliceUnit, targetUnit } from '../systemd/names.ts';
-import { markPath, readSessionFile, type SessionFile } from './file.ts';
-import { openSession } from './open.ts';
+import { markPath, readSessionFile } from './file.ts';
 import { type Phase, readPhase, type Units, untilPhase, withLifecycleLock } from './phase.ts';
+import { type Queued, queueAndOpen } from './queue.ts';
 import { currentSession } from './row.ts';
 
 export interface Started {
@@ -33,23 +33,14 @@ async function isStopRecorded(context: Context): Promise<boolean> {
   return (await catalog.read((tx) => currentSession(tx, catalog.desk)))?.state === 'stopping';
 }
 
-/** Returns the new session, `on` if there is one already, or `stopping` if the last one has not ended yet. */
-async function openAndQueue(context: Context): Promise<SessionFile | 'on' | 'stopping'> {
-  const { paths, manager } = context;
+/** `on` if there is a session already, and `stopping` if the last one has not ended yet. */
+async function openIfOff(context: Context): Promise<Queued | 'on' | 'stopping'> {
   const { phase } = await readPhase(context);
   await refuseFromInside(context, phase);
   if (phase === 'stopping' || (phase === 'on' && (await isStopRecorded(context)))) return 'stopping';
   if (phase !== 'off') return 'on';
-  if (!readInstallRecord(paths)) throw failed('Cannot start: the units are not installed. Run "lull install".');
-  const session = await openSession(context);
-  writeFileSync(markPath(paths, 'ticket'), session.id);
-  try {
-    await manager.start(targetUnit);
-  } catch (error) {
-    rmSync(markPath(paths, 'ticket'), { force: true });
-    throw failed(`Cannot start ${targetUnit}: ${messageOf(error)} Run "lull doctor".`, error);
-  }
-  return session;
+  if (!readInstallRecord(context.paths)) throw failed('Cannot start: the units are not installed. Run "lull install".');
+  return queueAndOpen(context);
 }
 
 function builtInUnits(config: Config): string[] {
@@ -65,25 +56,32 @@ async function untilReady(context: Context, config: Config): Promise<{ phase: Ph
   return isSettled(seen.phase, seen.units) ? seen : untilPhase(context, factoryUnits, isSettled);
 }
 
+/** Throws, with the factory off again, unless the session that this caller opened came up. */
+async function seeThrough(context: Context, { session, jobEnd, overtaken }: Queued): Promise<void> {
+  const config = context.parse(session.configText);
+  await jobEnd;
+  const { phase, units } = await untilReady(context, config);
+  if (overtaken || readText(markPath(context.paths, 'ticket')) === session.id) {
+    await (await import('./mend.ts')).finishDeadSession(context);
+    throw failed(`Cannot start: a stop came first, or ${sessionUnit} failed. Try again, or run "lull doctor".`);
+  }
+  const broken = [sessionUnit, ...builtInUnits(config)].find((name) => units.get(name)?.active === 'failed');
+  if (!broken) return;
+  if (phase === 'on') await (await import('./stop.ts')).stop(context, 'force');
+  throw failed(`Cannot start: ${broken} failed, so the factory is off again. See "lull logs" and "lull doctor".`);
+}
+
 /** Opens a clean factory session, and returns when all services are ready. */
 export async function start(context: Context): Promise<Started> {
-  const config = context.fileConfig();
   const before = readSessionFile(context.paths)?.id;
-  const opened = await withLifecycleLock(context, () => openAndQueue(context));
+  const opened = await withLifecycleLock(context, () => openIfOff(context));
   if (opened === 'stopping') {
     const hasEnded = (phase: Phase): boolean =>
       phase === 'off' || (phase !== 'stopping' && readSessionFile(context.paths)?.id !== before);
     await untilPhase(context, [sessionUnit], hasEnded);
     return start(context);
   }
-
-  const { phase, units } = await untilReady(context, config);
-  const needed = opened === 'on' ? [] : [sessionUnit, ...builtInUnits(config)];
-  const broken = needed.find((name) => units.get(name)?.active === 'failed');
-  if (broken) {
-    if (phase === 'on') await (await import('./stop.ts')).stop(context, 'force');
-    throw failed(`Cannot start: ${broken} failed, so the factory is off again. See "lull logs" and "lull doctor".`);
-  }
-  const session = opened === 'on' ? readSessionFile(context.paths) : opened;
+  await (opened === 'on' ? untilReady(context, context.fileConfig()) : seeThrough(context, opened));
+  const session = opened === 'on' ? readSessionFile(context.paths) : opened.session;
   return { session: session ? { id: session.id, startedAt: iso(session.startedAt) } : null, already: opened === 'on' };
 }

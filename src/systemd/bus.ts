@@ -10,6 +10,8 @@ export interface Call {
   body?: unknown[];
 }
 
+export type Signal = Pick<Message, 'member' | 'body'>;
+
 /** dbus-next keeps its socket to itself, and does not say when the other end closes it. */
 interface Internals {
   _connection: NodeJS.EventEmitter & { stream?: { destroy(): void } };
@@ -35,7 +37,7 @@ export class Bus {
   readonly #pending = new Set<(error: Error) => void>();
   #closed: Error | undefined;
   onClose: () => void = () => {};
-  onSignal: (signal: Message) => void = () => {};
+  onSignal: (signal: Signal) => void = () => {};
 
   private constructor(library: typeof import('dbus-next'), socket: string) {
     this.#library = library;

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { failed, type LullError, messageOf } from '../base/errors.ts';
 import { now, sleep } from '../base/time.ts';
-import { Bus, type Call, daemonCall, disconnected, errorName } from './bus.ts';
+import { Bus, type Call, daemonCall, disconnected, errorName, type Signal } from './bus.ts';
 
 export const systemdName = 'org.freedesktop.systemd1';
 
@@ -30,7 +30,7 @@ const patienceMs = 10_000;
  */
 export class Link {
   readonly #socket: string;
-  readonly #listeners = new Set<() => void>();
+  readonly #listeners = new Set<(signal?: Signal) => void>();
   #bus: Promise<Bus> | undefined;
   /** The match rules of the current connection. */
   #rules = new Map<string, Promise<unknown>>();
@@ -47,9 +47,10 @@ export class Link {
 
   #connect(): Promise<Bus> {
     this.#bus ??= Bus.open(this.#socket).then((bus) => {
-      bus.onSignal = ({ member, body }) => {
-        if (member === 'NameOwnerChanged' && body[0] === systemdName) this.#subscription = undefined;
-        this.#notify();
+      bus.onSignal = (signal) => {
+        const isGap = signal.member === 'NameOwnerChanged' && signal.body[0] === systemdName;
+        if (isGap) this.#subscription = undefined;
+        this.#notify(isGap ? undefined : signal);
       };
       bus.onClose = () => {
         this.#bus = this.#subscription = undefined;
@@ -61,8 +62,9 @@ export class Link {
     return this.#bus;
   }
 
-  #notify(): void {
-    for (const listener of this.#listeners) listener();
+  /** With no signal, it tells of a gap. */
+  #notify(signal?: Signal): void {
+    for (const listener of this.#listeners) listener(signal);
   }
 
   #unreachable(why: string): LullError {
@@ -95,16 +97,20 @@ export class Link {
     return this.use((bus) => bus.call<T>(call));
   }
 
+  #addRules(bus: Bus, rules: string[]): Promise<unknown>[] {
+    return [nameOwnerRule(systemdName), ...rules].map((rule) => {
+      const adding = this.#rules.get(rule) ?? bus.call(daemonCall('AddMatch', 's', rule));
+      this.#rules.set(rule, adding);
+      // One that timed out must be tried again.
+      adding.catch(() => this.#rules.get(rule) === adding && this.#rules.delete(rule));
+      return adding;
+    });
+  }
+
   /** Makes sure that signals which match these rules reach the listeners. Call it before each look at the state. */
   async match(rules: string[]): Promise<void> {
     await this.use(async (bus) => {
-      const added = [nameOwnerRule(systemdName), ...rules].map((rule) => {
-        const adding = this.#rules.get(rule) ?? bus.call(daemonCall('AddMatch', 's', rule));
-        this.#rules.set(rule, adding);
-        // One that timed out must be tried again.
-        adding.catch(() => this.#rules.get(rule) === adding && this.#rules.delete(rule));
-        return adding;
-      });
+      const added = this.#addRules(bus, rules);
       this.#subscription ??= bus.call(managerCall('Subscribe')).catch((error: unknown) => {
         if (errorName(error) === `${systemdName}.AlreadySubscribed`) return;
         this.#subscription = undefined;
@@ -119,8 +125,23 @@ export class Link {
     if (this.#rules.delete(rule)) await (await this.#connect()).call(daemonCall('RemoveMatch', 's', rule));
   }
 
+  /**
+   * Call it just before queueing a job for the unit. It resolves when the job has ended, or may have, and proves nothing.
+   * systemd tells a job's caller this unasked. After `Subscribe` it describes each step of each unit, and is slower for it.
+   */
+  async jobEnd(unit: string): Promise<void> {
+    const rule = `type='signal',sender='${systemdName}',member='JobRemoved',arg2='${unit}'`;
+    let stopListening = (): void => {};
+    await new Promise((resolve) => {
+      stopListening = this.listen((signal) => (!signal || signal.body[2] === unit) && resolve(undefined));
+      this.use((bus) => Promise.all(this.#addRules(bus, [rule]))).catch(resolve);
+    });
+    stopListening();
+    this.unmatch(rule).catch(() => {});
+  }
+
   /** Returns a function that removes the listener. */
-  listen(listener: () => void): () => void {
+  listen(listener: (signal?: Signal) => void): () => void {
     this.#listeners.add(listener);
     return () => this.#listeners.delete(listener);
   }
@@ -130,7 +151,7 @@ export class Link {
     for (;;) {
       let stopListening = (): void => {};
       const signalled = new Promise<void>((resolve) => {
-        stopListening = this.listen(resolve);
+        stopListening = this.listen(() => resolve());
       });
       try {
         const found = await look();

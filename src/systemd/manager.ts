@@ -62,12 +62,15 @@ export class Manager {
   }
 
   /** Waits until `done` holds for these units, and returns their states. */
-  waitFor(names: readonly string[], done: (units: Map<string, UnitState>) => boolean): Promise<Map<string, UnitState>> {
-    return this.link.until(async () => {
-      await this.watch(names);
+  async waitFor(
+    names: readonly string[],
+    done: (units: Map<string, UnitState>) => boolean,
+  ): Promise<Map<string, UnitState>> {
+    const look = async (): Promise<Map<string, UnitState> | undefined> => {
       const units = await this.units(...names);
       return done(units) ? units : undefined;
-    });
+    };
+    return (await look()) ?? this.link.until(() => this.watch(names).then(look));
   }
 
   async #get<T>(path: string, kind: string, property: string): Promise<T> {
