@@ -77,12 +77,12 @@ async function askTracker(context: Context, config: Config, tool: Tool): Promise
     const work = (await withTracker(context, tool, (tracker) => readChanges(tracker, catalog))).filter(bringsWork);
     if (work.length === 0) return [];
     const obstacle = config.services.has('dispatcher')
-      ? "ready, but lull's own dispatcher is replaced in lull.ini"
+      ? { detail: "ready, but lull's own dispatcher is replaced in lull.ini" }
       : roleObstacle(await catalog.read((tx) => readFloor(tx, context.paths, catalog.desk)), config, tool.role);
     const verdict = obstacle ? 'parked' : 'busy';
     return work
       .slice(0, listed)
-      .map(({ issue }) => ({ source: 'queue', verdict, id: issue, detail: obstacle ?? 'ready' }));
+      .map(({ issue }) => ({ source: 'queue', verdict, id: issue, detail: 'ready', ...obstacle }));
   } catch (error) {
     return [{ source: 'queue', verdict: 'unknown', id: tool.name, detail: oneLine(messageOf(error), 700) }];
   }

@@ -1,15 +1,19 @@
 // Who is prompted next, and why the others are not. eSPS, the dispatcher and the idle evidence share this one answer.
+
 import type { Row } from '../catalog/schema.ts';
 import type { Config } from '../config/config.ts';
+import type { Finding } from '../idle/finding.ts';
 import type { Floor, FloorGoal } from './floor.ts';
 import { nextPrompt, type PromptReason } from './machine.ts';
+
+export type Obstacle = Pick<Finding, 'detail' | 'cause'>;
 
 export type Step = { goal: FloorGoal } & (
   | { kind: 'prompt'; reason: PromptReason; seat: string }
   /** It is due, but mail is still on its way, or every seat of its role is taken. */
   | { kind: 'queued' }
   | { kind: 'later'; at: number; why: 'deadline' | 'rate-limit' | 'failure' }
-  | { kind: 'parked'; why: string }
+  | { kind: 'parked'; obstacle: Obstacle }
 );
 
 export interface Plan {
@@ -34,13 +38,14 @@ export function acceptsWork({ session }: Floor, config: Config): boolean {
 }
 
 /** What a person must do before this role can be prompted, if anything. */
-export function roleObstacle(floor: Floor, config: Config, role: string | undefined): string | undefined {
-  if (role === undefined) return 'lull.ini has no [role.NAME] to do it';
-  if (!config.roles.get(role)?.seats) return `lull.ini gives the role ${role} no seat`;
-  if (config.services.has('esps')) return "lull's own eSPS is replaced in lull.ini";
-  if (floor.espsOff) return 'eSPS is off: run "lull esps on"';
+export function roleObstacle(floor: Floor, config: Config, role: string | undefined): Obstacle | undefined {
+  if (role === undefined) return { detail: 'lull.ini has no [role.NAME] to do it' };
+  if (!config.roles.get(role)?.seats) return { detail: `lull.ini gives the role ${role} no seat` };
+  if (config.services.has('esps')) return { detail: "lull's own eSPS is replaced in lull.ini" };
+  if (floor.espsOff) return { detail: 'eSPS is off: run "lull esps on"', cause: 'person' };
   const login = floor.pauses.find((pause) => pause.role === role && pause.kind === 'login');
-  return login && `${role} cannot log in (${login.detail}): put that right, then run "lull esps on"`;
+  if (!login) return undefined;
+  return { detail: `${role} cannot log in (${login.detail}): put that right, then run "lull esps on"`, cause: 'login' };
 }
 
 export function rateLimitEnd(floor: Floor, role: string, nowMs: number): number | undefined {
@@ -70,7 +75,7 @@ export function plan(floor: Floor, config: Config, nowMs: number): Plan {
     const next = nextPrompt(goal, config.services.has('broker') ? goal.inbox : goal.expected, nowMs);
     if (!next || inTurn.has(goal.id)) return [];
     const obstacle = roleObstacle(floor, config, goal.role);
-    if (obstacle) return [{ goal, kind: 'parked', why: obstacle }];
+    if (obstacle) return [{ goal, kind: 'parked', obstacle }];
     const limitEnd = rateLimitEnd(floor, goal.role, nowMs) ?? 0;
     if (limitEnd > next.at) return [{ goal, kind: 'later', at: limitEnd, why: 'rate-limit' }];
     if (next.at > nowMs)

@@ -1,6 +1,16 @@
 import { now } from '../base/time.ts';
 import type { ServiceTools } from '../service/service.ts';
 import { type Decision, describeBlockers } from './decide.ts';
+import type { Finding } from './finding.ts';
+
+const shownNeeds = 5;
+
+/** `known` is what the last look found parked. */
+function isNews({ id, cause }: Finding, known: Set<string> | undefined): boolean {
+  if (cause === 'person' || cause === 'behind') return false;
+  // What was parked before the start is no news. A start forgets failed logins, so one that the first look finds is.
+  return known ? !known.has(id) : cause === 'login';
+}
 
 /**
  * Returns a function that tells the person, once each, of work that is newly parked and of evidence that has been
@@ -22,23 +32,10 @@ export function attention({
 
   return (decision) => {
     const unknown = decision.blockers.filter(({ verdict }) => verdict === 'unknown');
-    if (!unknown.some(({ id }) => id === 'catalog')) {
-      // What was parked before the start is no news, and nor is what the person parked.
-      // A start forgets failed logins, so one that the first look finds is new.
-      const news = decision.parked.filter(
-        ({ id, detail }) =>
-          (parked ? !parked.has(id) : detail.includes('cannot log in')) &&
-          !/^(paused|eSPS is off|comes after)/.test(detail),
-      );
-      if (news.length > 0)
-        tell(
-          'lull needs you',
-          news
-            .slice(0, 5)
-            .map(({ id, detail }) => `${id} ${detail}`)
-            .join('\n'),
-        );
-      parked = new Set(decision.parked.map(({ id }) => id));
+    if (!unknown.some(({ cause }) => cause === 'catalog')) {
+      const news = decision.needs.filter((need) => isNews(need, parked)).slice(0, shownNeeds);
+      if (news.length > 0) tell('lull needs you', news.map(({ id, detail }) => `${id} ${detail}`).join('\n'));
+      parked = new Set(decision.needs.map(({ id }) => id));
     }
 
     if (unknown.length === 0) [unknownSinceMs, told] = [undefined, false];

@@ -45,8 +45,8 @@ export function decide(snapshot: Snapshot, config: Config, now: Moment): Decisio
 export function describeBlockers(blockers: readonly Finding[]): string {
   const sentences = [
     ...new Set(
-      blockers.map(({ source, verdict, id, detail }) => {
-        if (id === 'catalog') return detail.replace(/\.$/, '');
+      blockers.map(({ source, verdict, id, detail, cause }) => {
+        if (cause === 'catalog') return detail.replace(/\.$/, '');
         if (source.startsWith('probe:')) return `${source} is ${verdict}: ${detail}`;
         if (source === 'holds') return `${id}: ${detail}`;
         return `${id} ${detail.replace(/^ready/, 'is ready')}`;

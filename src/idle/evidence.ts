@@ -22,6 +22,8 @@ export interface Weighed {
   parked: Item[];
   /** The busy and the unknown findings. */
   blockers: Finding[];
+  /** As `parked`, with their causes and with none left out. */
+  needs: Finding[];
 }
 
 function itemsOf(findings: readonly Finding[]): Item[] {
@@ -35,6 +37,7 @@ export function weigh(snapshot: Snapshot, config: Config, nowMs: number): Weighe
           source,
           verdict: 'unknown',
           id: 'catalog',
+          cause: 'catalog',
           detail: snapshot.catalogError,
           inFlight: true,
         }))
@@ -49,5 +52,6 @@ export function weigh(snapshot: Snapshot, config: Config, nowMs: number): Weighe
     const all = [...unknown, ...busy];
     return { source, verdict, items: itemsOf(all), ...(all.length > limits.listedItems && { more: true }) };
   });
-  return { evidence, parked: itemsOf(findings.filter(({ verdict }) => verdict === 'parked')), blockers };
+  const needs = findings.filter(({ verdict }) => verdict === 'parked');
+  return { evidence, parked: itemsOf(needs), blockers, needs };
 }

@@ -5,7 +5,7 @@ import type { Config, ServiceName } from '../config/config.ts';
 import { plan, roleObstacle, type Step } from '../goals/plan.ts';
 import { isDown } from '../systemd/manager.ts';
 import { jobKindOf, jobUnit, serviceUnit } from '../systemd/names.ts';
-import type { Finding, Source } from './finding.ts';
+import type { Cause, Finding, Source } from './finding.ts';
 import type { Outside, Work } from './snapshot.ts';
 
 interface View extends Work, Outside {
@@ -13,8 +13,8 @@ interface View extends Work, Outside {
   nowMs: number;
 }
 
-function parked(source: Source, id: string, detail: string): Finding {
-  return { source, verdict: 'parked', id, detail };
+function parked(source: Source, id: string, detail: string, cause?: Cause): Finding {
+  return { source, verdict: 'parked', id, detail, cause };
 }
 
 /** Work that one service must take up: busy if that service runs, unknown if it should and does not. */
@@ -50,7 +50,7 @@ const waitWords = {
 
 function stepFinding(view: View, step: Step): Finding {
   const id = step.goal.note ?? step.goal.id;
-  if (step.kind === 'parked') return parked('agents', id, step.why);
+  if (step.kind === 'parked') return parked('agents', id, step.obstacle.detail, step.obstacle.cause);
   if (step.kind !== 'later') {
     const detail = step.kind === 'prompt' ? `is due a prompt (${step.reason})` : 'waits for a seat';
     return pending(view, 'esps', { source: 'agents', id, detail });
@@ -70,7 +70,8 @@ function restingFindings({ backlog, floor }: View, steps: readonly Step[]): Find
   return backlog.resting
     .filter(({ id }) => !moving.has(id))
     .map(({ id, note, state, detail, next_check }) => {
-      const why = state === 'paused' ? undefined : (detail ?? next_check);
+      if (state === 'paused') return parked('agents', note ?? id, state, 'person');
+      const why = detail ?? next_check;
       return parked('agents', note ?? id, why ? `${state}: ${oneLine(why, 300)}` : state);
     });
 }
@@ -113,9 +114,9 @@ function queueFindings(view: View): Finding[] {
   const { backlog, config, floor } = view;
   const ready = backlog.queued.map(({ id, tool: name }) => {
     const tool = config.tools.get(name);
-    const obstacle = tool ? roleObstacle(floor, config, tool.role) : `lull.ini has no [tool.${name}]`;
+    const obstacle = tool ? roleObstacle(floor, config, tool.role) : { detail: `lull.ini has no [tool.${name}]` };
     return obstacle
-      ? parked('queue', id, obstacle)
+      ? parked('queue', id, obstacle.detail, obstacle.cause)
       : pending(view, 'dispatcher', { source: 'queue', id, detail: 'ready' });
   });
   const failed = backlog.failed.map(({ id, detail }) => parked('queue', id, `failed: ${oneLine(detail ?? '', 300)}`));
@@ -131,7 +132,7 @@ function behindParked({ backlog }: View, findings: readonly Finding[]): Finding[
     for (const { id, after } of backlog.blocked) {
       if (stuck.has(id) || !stuck.has(after)) continue;
       stuck.add(id);
-      behind.push(parked('queue', id, `comes after ${after}`));
+      behind.push(parked('queue', id, `comes after ${after}`, 'behind'));
     }
   }
   return behind;

@@ -148,7 +148,7 @@ export async function dryRunStop(context: Context, mode: StopMode = 'plain'): Pr
   const { stepsOf } = await import('../session/stop.ts');
   const [found, decision] = await look(context);
   // A drain waits for what it can see, and is refused only when it cannot be recorded.
-  const waits = mode === 'drain' && !decision.blockers.some(({ id }) => id === 'catalog');
+  const waits = mode === 'drain' && !decision.blockers.some(({ cause }) => cause === 'catalog');
   const objection = (waits ? undefined : objectionTo(mode, decision)) ?? null;
   const steps = found.state === 'off' ? [] : stepsOf(mode, context.config().stop.purge !== undefined);
   return { ...found, wouldStop: objection === null && found.state !== 'off', objection, steps };

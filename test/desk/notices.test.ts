@@ -74,3 +74,24 @@ test('the Waybar module follows the factory from off to off, with polling set to
   await desk.json('stop');
   await shows({ text: '○ off · 1 for you', tooltip: expect.stringContaining('Last stop (manual)') });
 });
+
+test("what an agent asked before the start, or the person paused, is no news, whatever its words or a probe's name", async () => {
+  const desk = await openFactory({
+    agent: 'lull report blocked "I cannot log in to the wiki"',
+    extra: '[probe.catalog]\ncommand = exit 7',
+  });
+  await fileNote(desk);
+  await desk.json('start');
+  await expect.poll(async () => (await desk.status()).parked).toHaveLength(1);
+  expect((await desk.lull('stop')).stderr).toContain('probe:catalog is unknown: exit 7');
+  await desk.json('stop', '--force');
+
+  const shown = await listen(desk);
+  await desk.json('start');
+  await expect.poll(async () => (await desk.lull('logs', 'idle-watch')).stdout.match(/: ready/g)).toHaveLength(2);
+  await desk.json('goal', 'pause', 'als-1');
+  await fileNote(desk);
+  await expect
+    .poll(() => shown)
+    .toEqual([{ summary: 'lull needs you', body: expect.stringMatching(/^als-2 [^\n]*$/) }]);
+});
