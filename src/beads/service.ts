@@ -1,7 +1,8 @@
 // The dispatcher's work for one Beads tool. It has a loop of its own, so a slow server holds up no other tool.
-import { messageOf } from '../base/errors.ts';
+
 import { now } from '../base/time.ts';
 import type { Tool } from '../config/config.ts';
+import { errorLog } from '../service/log.ts';
 import { Loop, soonest } from '../service/loop.ts';
 import type { ServiceTools } from '../service/service.ts';
 import { dueRows, tryRows } from './linker.ts';
@@ -15,11 +16,7 @@ const batch = 50;
 export function beadsLoop({ context, config, catalog, log }: ServiceTools, tool: Tool): Loop {
   let syncAtMs = 0;
   let wasReachable = false;
-  let lastError = '';
-  const report = (error: unknown): void => {
-    if (messageOf(error) !== lastError) log('error', messageOf(error));
-    lastError = messageOf(error);
-  };
+  const report = errorLog(log);
 
   const sync = async (): Promise<void> => {
     try {

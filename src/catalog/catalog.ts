@@ -1,6 +1,6 @@
 import { linkSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { codeOf, failed, LullError, messageOf } from '../base/errors.ts';
+import { codeOf, exitCodes, LullError, messageOf } from '../base/errors.ts';
 import { readText, writeText } from '../base/files.ts';
 import type { Paths } from '../base/paths.ts';
 import { withoutPasswords } from '../base/text.ts';
@@ -47,12 +47,8 @@ export class Catalog {
   }
 }
 
-const trouble = 'Cannot use the catalog';
-
-/** Whether the catalog is at fault, and not the work that needed it. */
-export function isCatalogError(error: unknown): boolean {
-  return error instanceof LullError && error.message.startsWith(trouble);
-}
+/** The catalog is at fault, and not the work that needed it. */
+export class CatalogError extends LullError {}
 
 async function explained<T>(location: string, work: Promise<T>): Promise<T> {
   try {
@@ -60,7 +56,8 @@ async function explained<T>(location: string, work: Promise<T>): Promise<T> {
   } catch (error) {
     if (error instanceof LullError) throw error;
     const why = withoutPasswords(messageOf(error));
-    throw failed(`${trouble} at ${location}: ${why}. Try again, or run "lull doctor".`, error);
+    const message = `Cannot use the catalog at ${location}: ${why}. Try again, or run "lull doctor".`;
+    throw new CatalogError(exitCodes.failed, message, error);
   }
 }
 

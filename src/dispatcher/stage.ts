@@ -1,8 +1,10 @@
 // Turns a claimed run into a worktree and a goal. A dispatcher that dies here is made up for by the next.
+
 import { existsSync, rmSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { failed, messageOf } from '../base/errors.ts';
 import { makePrivateDir } from '../base/files.ts';
+import { CatalogError } from '../catalog/catalog.ts';
 import type { Db, Row } from '../catalog/schema.ts';
 import type { Tool } from '../config/config.ts';
 import { removeIfHalfMade } from '../git/folders.ts';
@@ -14,6 +16,7 @@ import { endJobs, jobEnvironment, runJob } from '../jobs/jobs.ts';
 import { endRun } from '../notes/state.ts';
 import type { ServiceTools } from '../service/service.ts';
 import { noteActivity } from '../session/row.ts';
+import { errorName } from '../systemd/bus.ts';
 import { jobUnit } from '../systemd/names.ts';
 
 type Run = Row<'runs'>;
@@ -144,7 +147,7 @@ export async function stageRun(tools: ServiceTools, run: Run): Promise<boolean> 
   const { catalog, log } = tools;
   const finish = await prepare(tools, run).catch((error: unknown) => {
     // A catalog or a bus that is down, or a stop that refuses the setup's unit, is not the note's fault.
-    if (error instanceof Error && (error.cause || 'type' in error)) throw error;
+    if (error instanceof CatalogError || errorName(error)) throw error;
     log('error', `cannot stage ${run.note}: ${messageOf(error)}`);
     return (tx: Db) => endRun(tx, run, 'failed', { state: 'failed', detail: messageOf(error) });
   });

@@ -1,7 +1,8 @@
 // What a running desk owes the fleet: to renew its lease while it has runs in flight, and to take over a dead desk's.
-import { messageOf } from '../base/errors.ts';
+
 import { now } from '../base/time.ts';
-import { isCatalogError } from '../catalog/catalog.ts';
+import { CatalogError } from '../catalog/catalog.ts';
+import { errorLog } from '../service/log.ts';
 import { Loop, soonest } from '../service/loop.ts';
 import type { ServiceTools } from '../service/service.ts';
 import { currentSession } from '../session/row.ts';
@@ -15,11 +16,10 @@ export async function startFleetDuties({ context, catalog, config, log }: Servic
   const { leaseMs } = config.catalog;
 
   let blindAtMs = Number.NEGATIVE_INFINITY;
-  let lastError = '';
+  const logError = errorLog(log);
   const onError = (error: unknown): void => {
-    if (isCatalogError(error)) blindAtMs = now().monotonicMs;
-    if (messageOf(error) !== lastError) log('error', messageOf(error));
-    lastError = messageOf(error);
+    if (error instanceof CatalogError) blindAtMs = now().monotonicMs;
+    logError(error);
   };
 
   const takeovers = new Loop(async () => {

@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { failed, messageOf } from '../base/errors.ts';
 import { oneLine } from '../base/text.ts';
 import { now, sleep } from '../base/time.ts';
-import { isCatalogError } from '../catalog/catalog.ts';
+import { CatalogError } from '../catalog/catalog.ts';
 import type { Db } from '../catalog/schema.ts';
 import type { Tool } from '../config/config.ts';
 import { mergeTurn } from '../fleet/merger.ts';
@@ -89,7 +89,7 @@ export class Lane {
       this.#mishaps = 0;
     } catch (error) {
       log('error', messageOf(error));
-      const pauseMs = isCatalogError(error) ? catalogPauseMs : mishapPausesMs[this.#mishaps++];
+      const pauseMs = error instanceof CatalogError ? catalogPauseMs : mishapPausesMs[this.#mishaps++];
       if (pauseMs === undefined) {
         this.#mishaps = 0;
         const need = `cannot be merged (${oneLine(messageOf(error), 400)}): put that right`;

@@ -1,7 +1,9 @@
 import { renameSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { messageOf } from '../base/errors.ts';
 import { limits } from '../base/limits.ts';
 import type { Paths } from '../base/paths.ts';
+import { now } from '../base/time.ts';
 import { type ServiceName, serviceNames } from '../config/config.ts';
 import type { Log } from './service.ts';
 
@@ -28,4 +30,17 @@ export async function openLog(paths: Paths, name: LogName): Promise<Log> {
   }));
   const logger = pino({ base: { name }, timestamp: pino.stdTimeFunctions.isoTime }, pino.multistream(streams));
   return (level, message, fields = {}) => logger[level](fields, message);
+}
+
+const repeatGapMs = 10 * 60_000;
+
+/** Returns a function that logs errors. One that comes again and again, as on each retry, is logged only now and then. */
+export function errorLog(log: Log): (error: unknown) => void {
+  let last = { message: '', atMs: 0 };
+  return (error) => {
+    const seen = { message: messageOf(error), atMs: now().monotonicMs };
+    if (seen.message === last.message && seen.atMs - last.atMs < repeatGapMs) return;
+    last = seen;
+    log('error', seen.message);
+  };
 }

@@ -1,7 +1,6 @@
-import { messageOf } from '../base/errors.ts';
 import { sleep } from '../base/time.ts';
 import type { Context } from '../context.ts';
-import { type LogName, openLog } from './log.ts';
+import { errorLog, type LogName, openLog } from './log.ts';
 import { type Look, Loop } from './loop.ts';
 import type { Service } from './service.ts';
 
@@ -24,11 +23,7 @@ async function announceReady(context: Context): Promise<void> {
 export async function runService(context: Context, name: LogName, service: Service): Promise<never> {
   const config = context.config();
   const log = await openLog(context.paths, name);
-  let lastError = '';
-  const logError = (error: unknown): void => {
-    if (messageOf(error) !== lastError) log('error', messageOf(error));
-    lastError = messageOf(error);
-  };
+  const logError = errorLog(log);
 
   // A catalog that is down must not use up the restart limit, so preparing is part of the look, and is tried again.
   let look: Look | undefined;

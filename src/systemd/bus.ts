@@ -25,6 +25,11 @@ export function errorName(error: unknown): string | undefined {
   return (error as { type?: string } | undefined)?.type;
 }
 
+function unanswered({ destination, member }: Call): Error {
+  const error = failed(`${destination} did not answer ${member} within ${callTimeoutMs / 1000} s.`);
+  return Object.assign(error, { type: 'org.freedesktop.DBus.Error.Timeout' });
+}
+
 export function daemonCall(member: string, signature?: string, ...body: unknown[]): Call {
   const name = 'org.freedesktop.DBus';
   return { destination: name, path: '/org/freedesktop/DBus', interface: name, member, signature, body };
@@ -71,10 +76,7 @@ export class Bus {
         finish();
       };
       const fail = (error: Error): void => settle(() => reject(error));
-      const timer = setTimeout(
-        () => fail(failed(`${call.destination} did not answer ${call.member} within ${callTimeoutMs / 1000} s.`)),
-        callTimeoutMs,
-      );
+      const timer = setTimeout(() => fail(unanswered(call)), callTimeoutMs);
       this.#pending.add(fail);
       const flags = autoStart ? 0 : this.#library.MessageFlag.NO_AUTO_START;
       this.#bus
