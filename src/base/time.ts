@@ -43,6 +43,11 @@ export function iso(epochMs: number): string {
   return new Date(epochMs).toISOString();
 }
 
+/** As `iso`, but on the local clock and with no zone. */
+export function localIso(epochMs: number): string {
+  return iso(epochMs - new Date(epochMs).getTimezoneOffset() * minute).slice(0, -1);
+}
+
 /** One moment on both clocks. The monotonic one is shared by all processes, and ignores suspend and clock changes. */
 export interface Moment {
   epochMs: number;

@@ -1,8 +1,10 @@
 // What Beads adds to the evidence of the source `queue`.
+
 import { messageOf } from '../base/errors.ts';
 import { limits } from '../base/limits.ts';
 import { oneLine } from '../base/text.ts';
 import { formatDuration } from '../base/time.ts';
+import { catalogTime } from '../catalog/clock.ts';
 import type { Db } from '../catalog/schema.ts';
 import type { Config, Tool } from '../config/config.ts';
 import type { Context } from '../context.ts';
@@ -10,7 +12,7 @@ import { readFloor } from '../goals/floor.ts';
 import { roleObstacle } from '../goals/plan.ts';
 import type { Finding } from '../idle/finding.ts';
 import { finishedStates } from '../notes/state.ts';
-import { backoffMs, catalogTime, debtOf, isLeased, type OutboxRow, readOutbox } from './outbox.ts';
+import { backoffMs, debtOf, isLeased, type OutboxRow, readOutbox } from './outbox.ts';
 import { bringsWork, readChanges } from './queue.ts';
 import { withTracker } from './tracker.ts';
 
@@ -62,7 +64,7 @@ async function waitingFindings(tx: Db, tool: Tool): Promise<Finding[]> {
 
 /** The catalog's side: it is read in the transaction that decides a stop. */
 export async function outboxFindings(tx: Db, desk: string, config: Config): Promise<Finding[]> {
-  const nowMs = await catalogTime(tx, config.catalog.url !== undefined);
+  const nowMs = await catalogTime(tx, config.catalog.url ? 'postgres' : 'sqlite');
   const findings: Finding[] = [];
   for (const tool of beadsTools(config)) {
     const rows = await readOutbox(tx, tool.name, listed);

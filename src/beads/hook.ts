@@ -1,17 +1,10 @@
 // The pre-commit hook. It is plain shell, so it works where lull is not installed.
-import {
-  accessSync,
-  constants,
-  existsSync,
-  lstatSync,
-  readFileSync,
-  realpathSync,
-  renameSync,
-  statSync,
-} from 'node:fs';
+
+import { existsSync, lstatSync, readFileSync, realpathSync, renameSync, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { failed, refused } from '../base/errors.ts';
 import { writeText } from '../base/files.ts';
+import { findProgram } from '../desk/programs.ts';
 import { commonDir, git } from '../git/git.ts';
 import { metadataPath, metadataPathspec } from './history.ts';
 
@@ -31,22 +24,13 @@ fi
 `;
 }
 
-function isExecutable(file: string): boolean {
-  try {
-    accessSync(file, constants.X_OK);
-    return true;
-  } catch {
-    return false;
-  }
-}
-
 /** Puts the check where Git looks for hooks, ahead of any hook that is there. Returns the file, if it changed. */
 export async function installHook(root: string): Promise<string | undefined> {
   const folder = resolve(root, await git(root, ['rev-parse', '--git-path', 'hooks']));
   if (statSync(folder, { throwIfNoEntry: false })?.isDirectory() === false)
     throw failed(`core.hooksPath is ${folder}, which turns hooks off. Unset it, or name a folder, and run this again.`);
   const file = join(folder, 'pre-commit');
-  const bytes = isExecutable(file) ? readFileSync(file) : Buffer.alloc(0);
+  const bytes = findProgram(file) ? readFileSync(file) : Buffer.alloc(0);
   const text = bytes.toString();
   const isShell = shellShebang.test(text) && Buffer.from(text).equals(bytes);
 

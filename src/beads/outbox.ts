@@ -1,11 +1,12 @@
 // The outbox's rows and their leases. Several desks may share it, so every time is on the catalog's clock.
-import { sql } from 'kysely';
+
 import { failed } from '../base/errors.ts';
 import { iso } from '../base/time.ts';
 import type { Catalog } from '../catalog/catalog.ts';
+import { catalogTime } from '../catalog/clock.ts';
 import type { Db, NoteState, Row } from '../catalog/schema.ts';
 import type { Context } from '../context.ts';
-import { identityOf } from '../holds/owner.ts';
+import { identityOf, isAlive } from '../holds/owner.ts';
 import { bdTimeoutMs } from './bd.ts';
 
 /** Renewed before each bd, which is killed long before it ends: a late `create` would reopen a closed issue. */
@@ -25,19 +26,13 @@ export interface Lease {
   fence: string;
 }
 
-export async function catalogTime(tx: Db, isShared: boolean): Promise<number> {
-  if (!isShared) return Date.now();
-  const clock = sql<{ ms: number }>`select (extract(epoch from clock_timestamp()) * 1000)::bigint as ms`;
-  return Number((await clock.execute(tx)).rows[0]?.ms);
-}
-
 export function timeOf(tx: Db, catalog: Catalog): Promise<number> {
-  return catalogTime(tx, catalog.driver.engine === 'postgres');
+  return catalogTime(tx, catalog.driver.engine);
 }
 
 export function isLeased(row: Row<'beads_outbox'>, desk: string, nowMs: number): boolean {
   const { lease_until, lease_owner: owner } = row;
-  return lease_until > nowMs && (row.desk !== desk || identityOf(Number.parseInt(owner ?? '', 10)) === owner);
+  return lease_until > nowMs && (row.desk !== desk || isAlive(owner ?? ''));
 }
 
 /** Soonest first, and then in the order of filing. */

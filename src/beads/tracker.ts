@@ -135,12 +135,10 @@ export class Tracker {
 }
 
 /** Throws if the server cannot be reached, or is not provably the tool's. */
-export function withTracker<T>(context: Context, tool: Tool, work: (tracker: Tracker) => Promise<T>): Promise<T> {
-  return Promise.resolve().then(() =>
-    withServer(readSettings(context, tool), async (server) => {
-      const facts = await server.facts();
-      const id = await verifiedIdentity(context, tool, server, facts);
-      return work(new Tracker(context, tool, server, { ...facts, id }));
-    }),
-  );
+export async function withTracker<T>(context: Context, tool: Tool, work: (tracker: Tracker) => Promise<T>): Promise<T> {
+  return withServer(readSettings(context, tool), async (server) => {
+    const facts = await server.facts();
+    const id = await verifiedIdentity(context, tool, server, facts);
+    return work(new Tracker(context, tool, server, { ...facts, id }));
+  });
 }

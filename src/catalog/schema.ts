@@ -6,7 +6,10 @@ import type { BeadsTables } from './migrations/beads.ts';
 export type Flag = 0 | 1;
 export type NoteState = 'queued' | 'blocked' | 'running' | 'gating' | 'merged' | 'failed' | 'closed';
 export type StopReason = 'idle' | 'manual' | 'forced' | 'budget' | 'crash';
-export type SessionState = 'open' | 'draining' | 'stopping' | 'closed';
+
+/** A session in one of these has no receipt yet. */
+export const unclosedStates = ['open', 'draining', 'stopping'] as const;
+export type SessionState = (typeof unclosedStates)[number] | 'closed';
 
 /** `staging` belongs to the dispatcher, `working` to the run's goal, `submitted` and `gating` to the refinery. */
 export const openRunStates = ['staging', 'working', 'submitted', 'gating'] as const;

@@ -1,4 +1,5 @@
 import { stripVTControlCharacters, styleText } from 'node:util';
+import { localIso } from '../base/time.ts';
 
 type Style = 'bold' | 'dim' | 'green' | 'yellow' | 'red' | 'cyan';
 
@@ -19,9 +20,8 @@ export function table(rows: readonly (readonly string[])[], indent = ''): string
 
 /** An ISO time on the local clock, with its date unless it is today. */
 export function localTime(time: string): string {
-  const shifted = (date: Date): string => new Date(date.getTime() - date.getTimezoneOffset() * 60_000).toISOString();
-  const [date, clock = ''] = shifted(new Date(time)).split('T');
-  return shifted(new Date()).startsWith(`${date}T`) ? clock.slice(0, 8) : `${date} ${clock.slice(0, 5)}`;
+  const [date, clock = ''] = localIso(Date.parse(time)).split('T');
+  return localIso(Date.now()).startsWith(`${date}T`) ? clock.slice(0, 8) : `${date} ${clock.slice(0, 5)}`;
 }
 
 /** Joins the blocks that are there. */

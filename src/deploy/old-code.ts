@@ -1,7 +1,9 @@
 // Finds what still runs the files from before a deployment. It reads /proc, and so needs no manager.
-import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
+
+import { readdirSync } from 'node:fs';
 import { uptime } from 'node:os';
 import { basename, resolve } from 'node:path';
+import { readProc, statProcess } from '../base/proc.ts';
 import { shellWord } from '../base/text.ts';
 import { factoryUnits, jobKindOf } from '../systemd/names.ts';
 import { isWithin, realPathIfAny } from './places.ts';
@@ -28,34 +30,19 @@ const piName = 'pi';
 /** Typed into pi, not into a shell. */
 export const piReload = '/reload';
 
-/** A process may end, or be another user's, at any point. */
-function ifReadable<T>(read: () => T): T | undefined {
-  try {
-    return read();
-  } catch {
-    return undefined;
-  }
-}
-
-function readProc(pid: number, name: string): string {
-  return ifReadable(() => readFileSync(`/proc/${pid}/${name}`, 'utf8')) ?? '';
-}
-
 function listProcesses(): Map<number, Process> {
   const bootedAt = Date.now() - uptime() * 1000;
   const processes = new Map<number, Process>();
   for (const pid of readdirSync('/proc').map(Number).filter(Boolean)) {
-    const [, name, rest] = /\((.*)\) (.*)/s.exec(readProc(pid, 'stat')) ?? [];
-    if (name === undefined || rest === undefined) continue;
-    const fields = rest.split(' ').map(Number);
-    processes.set(pid, { pid, name, parent: fields[1] ?? 0, startedAt: bootedAt + (fields[19] ?? 0) * tickMs });
+    const stat = statProcess(pid);
+    if (stat) processes.set(pid, { pid, ...stat, startedAt: bootedAt + stat.startTicks * tickMs });
   }
   return processes;
 }
 
 /** Its working folder, the files that it has mapped, and the paths among its arguments. */
 function filesOf(pid: number): string[] {
-  const cwd = ifReadable(() => readlinkSync(`/proc/${pid}/cwd`));
+  const cwd = realPathIfAny(`/proc/${pid}/cwd`);
   if (cwd === undefined) return [];
   const named = readProc(pid, 'cmdline')
     .split('\0')

@@ -1,20 +1,20 @@
 // What the menu entries do. A menu has no stderr, so the outcome goes into a notification.
+
 import { messageOf } from '../base/errors.ts';
 import type { Context } from '../context.ts';
 import { selfCommand } from '../self.ts';
+import { startedText, stoppedText } from '../session/words.ts';
 import { type Launched, launch } from './launch.ts';
 import { notify } from './notify.ts';
 import { launchRole } from './role-session.ts';
 
 async function stopFactory(context: Context, mode: 'plain' | 'drain' | 'force'): Promise<string> {
-  const { already } = await (await import('../session/stop.ts')).stop(context, mode);
-  return already ? 'The factory is off already.' : 'The factory is off.';
+  return stoppedText(await (await import('../session/stop.ts')).stop(context, mode));
 }
 
 const actions = {
   async start(context: Context): Promise<string> {
-    const { already } = await (await import('../session/start.ts')).start(context);
-    return already ? 'The factory is on already.' : 'The factory is on. It stops itself when nothing is left to do.';
+    return startedText(await (await import('../session/start.ts')).start(context));
   },
   status: (context: Context): Promise<Launched> =>
     launch(context, [...selfCommand, 'status', '--watch'], { terminal: true, name: 'lull-status' }),

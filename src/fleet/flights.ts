@@ -1,5 +1,5 @@
 import { type Expression, expressionBuilder, type SqlBool } from 'kysely';
-import { type Db, openRunStates, type Row, type Tables } from '../catalog/schema.ts';
+import { type Db, openRunStates, type Row, type Tables, unclosedStates } from '../catalog/schema.ts';
 import { leaseLeftMs } from './lease.ts';
 
 /** A run that its desk is advancing without a person, or would be if it were alive. */
@@ -15,10 +15,7 @@ const { and, eb, exists, not, or, selectFrom } = expressionBuilder<Tables, 'runs
 function deskIsNotStopped(): Expression<SqlBool> {
   const sessions = selectFrom('sessions').whereRef('sessions.desk', '=', 'runs.desk');
   const lastReason = sessions.select('reason').orderBy('started_at', 'desc').limit(1);
-  return or([
-    exists(sessions.where('sessions.state', 'in', ['open', 'draining', 'stopping'])),
-    eb(lastReason, '=', 'crash'),
-  ]);
+  return or([exists(sessions.where('sessions.state', 'in', unclosedStates)), eb(lastReason, '=', 'crash')]);
 }
 
 function goalIsMoving(): Expression<SqlBool> {

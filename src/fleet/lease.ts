@@ -1,9 +1,11 @@
-// A desk's lease on its runs. Only the database's clock is read, so the desks' own clocks need not agree.
+// A desk's lease on its runs.
+
 import { sql } from 'kysely';
+import { serverMs } from '../catalog/clock.ts';
 import type { Db } from '../catalog/schema.ts';
 
-const nowMs = sql<number>`(extract(epoch from clock_timestamp()) * 1000)::bigint`;
-const serverStartMs = sql<number>`(extract(epoch from pg_postmaster_start_time()) * 1000)::bigint`;
+const nowMs = serverMs('clock_timestamp');
+const serverStartMs = serverMs('pg_postmaster_start_time');
 
 /** For a query on `desks`. No desk could renew while the server was down, so a restart gives each a whole lease. */
 export const leaseLeftMs = sql<number>`greatest(desks.lease_until, ${serverStartMs} + desks.lease_ms) - ${nowMs}`;

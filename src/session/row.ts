@@ -1,7 +1,5 @@
 import { now } from '../base/time.ts';
-import type { Db, Row } from '../catalog/schema.ts';
-
-const unclosed = ['open', 'draining', 'stopping'] as const;
+import { type Db, type Row, unclosedStates } from '../catalog/schema.ts';
 
 /** The desk's factory session that has no receipt yet. Work may be claimed only while its state is `open`. */
 export function currentSession(tx: Db, desk: string): Promise<Row<'sessions'> | undefined> {
@@ -9,7 +7,7 @@ export function currentSession(tx: Db, desk: string): Promise<Row<'sessions'> | 
     .selectFrom('sessions')
     .selectAll()
     .where('desk', '=', desk)
-    .where('state', 'in', unclosed)
+    .where('state', 'in', unclosedStates)
     .executeTakeFirst();
 }
 
@@ -20,6 +18,6 @@ export async function noteActivity(tx: Db, desk: string): Promise<void> {
     .updateTable('sessions')
     .set({ active_at: epochMs, active_monotonic: monotonicMs })
     .where('desk', '=', desk)
-    .where('state', 'in', unclosed)
+    .where('state', 'in', unclosedStates)
     .execute();
 }

@@ -6,6 +6,7 @@ import type { Config } from '../config/config.ts';
 import { readUserFile } from '../config/user-file.ts';
 import type { Context } from '../context.ts';
 import { footerOf } from '../goals/footer.ts';
+import { openStates } from '../goals/machine.ts';
 import { type Decision, decide, type FactoryState, objectionTo, type StopMode } from '../idle/decide.ts';
 import type { Evidence, Item } from '../idle/evidence.ts';
 import { type Outside, readPolled, takeSnapshot } from '../idle/snapshot.ts';
@@ -56,7 +57,7 @@ async function readGoalLines(tx: Db, desk: string): Promise<GoalLine[]> {
     .select(['id', 'seat', 'note', 'state', 'deadline', 'detail', 'turns'])
     .select((eb) => eb.fn<string>('substr', ['text', eb.lit(1), eb.lit(200)]).as('text'))
     .where('desk', '=', desk)
-    .where('state', 'in', ['active', 'blocked', 'paused', 'waiting'])
+    .where('state', 'in', openStates)
     .limit(limits.listedItems)
     .execute();
   return goals.map((goal) => ({

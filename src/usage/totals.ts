@@ -1,4 +1,5 @@
 // Adds up the prompt ledger. SQL sums one day at a time, as a day on the local clock is not always 24 hours long.
+import { localIso } from '../base/time.ts';
 import type { Db } from '../catalog/schema.ts';
 import type { Spending } from '../session/audit.ts';
 
@@ -44,9 +45,8 @@ export async function firstPromptAt(tx: Db, desk: string, fromMs: number): Promi
 async function readSums(tx: Db, desk: string, sinceMs: number): Promise<Sum[]> {
   const days: Sum[][] = [];
   for (let fromMs = await firstPromptAt(tx, desk, sinceMs); fromMs !== undefined; ) {
-    const date = new Date(fromMs);
-    const day = new Date(fromMs - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 10);
-    const midnightMs = date.setHours(24, 0, 0, 0);
+    const day = localIso(fromMs).slice(0, 10);
+    const midnightMs = new Date(fromMs).setHours(24, 0, 0, 0);
     const sums = await tx
       .selectFrom('turns')
       .select(({ fn, cast }) => [

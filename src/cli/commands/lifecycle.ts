@@ -2,6 +2,7 @@ import { Option } from 'commander';
 import { exitCodes, messageOf } from '../../base/errors.ts';
 import type { Context } from '../../context.ts';
 import type { StopMode } from '../../idle/decide.ts';
+import { startedText, stoppedText } from '../../session/words.ts';
 import type { Status } from '../../status/status.ts';
 import { print, type Register, say, wantsJson } from '../command.ts';
 
@@ -47,10 +48,7 @@ async function stopFactory(context: Context, { ifIdle, drain, force, dryRun }: S
   const { renderReceipt } = await import('../render/receipt.ts');
   const stopped = await (await import('../../session/stop.ts')).stop(context, mode);
   if (stopped.receiptOwed) say(`The receipt and the mail purge follow as soon as they can. ${stopped.receiptOwed}`);
-  print(stopped, ({ already, receipt }) => {
-    if (already) return 'The factory is off already.';
-    return receipt ? renderReceipt(receipt) : 'The factory is off.';
-  });
+  print(stopped, ({ already, receipt }) => (receipt && !already ? renderReceipt(receipt) : stoppedText(stopped)));
 }
 
 export const registerStart: Register = (program, context) => {
@@ -62,9 +60,7 @@ export const registerStart: Register = (program, context) => {
       const { tools, services, roles } = context.fileConfig();
       if (tools.size + services.size + roles.size === 0)
         say('lull.ini names no tool or agent yet. Run "lull init" in a repository.');
-      print(started, ({ already }) =>
-        already ? 'The factory is on already.' : 'The factory is on. It stops itself when nothing is left to do.',
-      );
+      print(started, startedText);
       // Closing the catalog would sync and delete the SQLite log that the services are about to use.
       process.stdout.write('', () => process.exit());
       await new Promise(() => {});
