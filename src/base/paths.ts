@@ -22,6 +22,11 @@ export interface Paths {
   logs: string;
 }
 
+/** A path as a person types it, where `~` and `$HOME` stand for the home folder. */
+export function expandHome(path: string, home: string): string {
+  return path.replace(/^(~|\$HOME|\$\{HOME\})(?=\/|$)/, () => home);
+}
+
 export function resolvePaths(env: Environment): Paths {
   const home = env.HOME || homedir();
   const xdg = (name: string, standard: string): string => {

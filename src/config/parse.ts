@@ -2,7 +2,7 @@ import { hostname, userInfo } from 'node:os';
 import { dirname, resolve } from 'node:path';
 import type * as z from 'zod/mini';
 import type { LullError } from '../base/errors.ts';
-import type { Paths } from '../base/paths.ts';
+import { expandHome, type Paths } from '../base/paths.ts';
 import { didYouMean, oneLine } from '../base/text.ts';
 import {
   type Config,
@@ -66,11 +66,7 @@ class Reader {
   /** `~` and `$HOME` are the home folder; a relative path starts at the folder of lull.ini. */
   path<T extends string | undefined>(path: T): T {
     const { config, home } = this.#paths;
-    return (path &&
-      resolve(
-        dirname(config),
-        path.replace(/^(~|\$HOME|\$\{HOME\})(?=\/|$)/, () => home),
-      )) as T;
+    return (path && resolve(dirname(config), expandHome(path, home))) as T;
   }
 }
 

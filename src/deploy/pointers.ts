@@ -1,7 +1,10 @@
 // Where the roles and pi load files from, and which of those places hold a copy of a pinned tree.
+
 import { statSync } from 'node:fs';
 import { basename } from 'node:path';
+import { expandHome } from '../base/paths.ts';
 import type { Role } from '../config/config.ts';
+import { roleWords } from '../config/role-words.ts';
 import type { Context } from '../context.ts';
 import { piPointers } from '../pi/copies.ts';
 import { type Entry, locate, scan } from './manifest.ts';
@@ -16,13 +19,9 @@ export interface Pointer {
 /** How many of a tree's files, the nearest to its root first, are looked for in a suspected copy. */
 const sampleSize = 40;
 
-function rolePaths({ instructions, command, args }: Role, home: string): string[] {
-  const words = (`${command ?? ''} ${args ?? ''}`.match(/(?:"[^"]*"|'[^']*'|\S)+/g) ?? []).map((word) =>
-    word
-      .replace(/"([^"]*)"|'([^']*)'/g, '$1$2')
-      .replace(/^(?:-[\w-]+=)?(~|\$HOME|\$\{HOME\})?(?=\/)/, (_, own) => (own ? home : '')),
-  );
-  return [instructions ?? '', ...words].filter((word) => word.startsWith('/'));
+function rolePaths(role: Role, home: string): string[] {
+  const words = roleWords(role, home).map((word) => expandHome(word.replace(/^-[\w-]+=/, ''), home));
+  return [role.instructions ?? '', ...words].filter((word) => word.startsWith('/'));
 }
 
 /** Throws if lull.ini cannot be read. */

@@ -1,16 +1,10 @@
 // Turns a claimed run into a worktree and a goal. A dispatcher that dies here is made up for by the next.
 
-import { existsSync, rmSync } from 'node:fs';
-import { dirname } from 'node:path';
 import { failed, messageOf } from '../base/errors.ts';
-import { makePrivateDir } from '../base/files.ts';
 import { CatalogError } from '../catalog/catalog.ts';
 import type { Db, Row } from '../catalog/schema.ts';
 import type { Tool } from '../config/config.ts';
-import { removeIfHalfMade } from '../git/folders.ts';
-import { commitOf, git } from '../git/git.ts';
-import { readTarget } from '../git/target.ts';
-import { fingerprint, isWorktree, uncommitted } from '../git/worktree.ts';
+import { fingerprint, uncommitted } from '../git/worktree.ts';
 import { createGoal } from '../goals/store.ts';
 import { endJobs, jobEnvironment, runJob } from '../jobs/jobs.ts';
 import { endRun } from '../notes/state.ts';
@@ -18,57 +12,9 @@ import type { ServiceTools } from '../service/service.ts';
 import { noteActivity } from '../session/row.ts';
 import { errorName } from '../systemd/bus.ts';
 import { jobUnit } from '../systemd/names.ts';
+import { addWorktree } from './worktree.ts';
 
 type Run = Row<'runs'>;
-
-/** Two `git worktree add` in one repository can trip over each other's half-made files. */
-let adding: Promise<unknown> = Promise.resolve();
-
-async function chooseBranch(
-  { catalog }: ServiceTools,
-  tool: Tool,
-  run: Run,
-): Promise<Pick<Run, 'branch' | 'worktree'>> {
-  // What is there already belongs to another desk, or to a catalog that is gone.
-  const isTaken = existsSync(run.worktree) || (await commitOf(tool.path, `refs/heads/lull/${run.note}`));
-  const suffix = isTaken ? `-${crypto.randomUUID().slice(0, 8)}` : '';
-  const place = { branch: `lull/${run.note}${suffix}`, worktree: run.worktree + suffix };
-  await catalog.write((tx) => tx.updateTable('runs').set(place).where('id', '=', run.id).execute(), { quiet: true });
-  return place;
-}
-
-async function addWorktree(tools: ServiceTools, tool: Tool, run: Run): Promise<string> {
-  removeIfHalfMade(run.worktree);
-  // With a baseline, an agent has had this worktree.
-  if (run.baseline !== null && isWorktree(run.worktree)) return run.worktree;
-  const [{ tip }, { branch, worktree }] = await Promise.all([
-    readTarget(tool),
-    run.branch ? run : chooseBranch(tools, tool, run),
-  ]);
-  const hasBranch = run.branch !== '' && (await commitOf(tool.path, `refs/heads/${branch}`));
-  if (run.baseline === null) rmSync(worktree, { recursive: true, force: true });
-  makePrivateDir(dirname(worktree));
-  // Forced twice, to take over the record of a worktree whose folder is gone or was left half-made.
-  const args = [
-    'worktree',
-    'add',
-    '--quiet',
-    '--force',
-    '--force',
-    ...(hasBranch ? [worktree, branch] : ['-b', branch, worktree, tip]),
-  ];
-  const added = adding.then(() =>
-    git(tool.path, args).catch(() =>
-      git(
-        tool.path,
-        args.map((arg) => (arg === '-b' ? '-B' : arg)),
-      ),
-    ),
-  );
-  adding = added.catch(() => {});
-  await added;
-  return worktree;
-}
 
 /** Returns false if a stop or a kill cut it short. */
 async function runSetup({ context }: ServiceTools, tool: Tool, run: Run, cwd: string): Promise<boolean> {

@@ -1,3 +1,4 @@
+import pLimit from 'p-limit';
 import { failed } from '../base/errors.ts';
 import { withoutPasswords } from '../base/text.ts';
 
@@ -50,11 +51,8 @@ export async function git(folder: string, args: readonly string[], options?: Git
 const gitsAtOnce = 4;
 
 /** Maps `items` through work that runs git, a few at a time. */
-export async function sideBySide<T, R>(items: readonly T[], work: (item: T) => Promise<R>): Promise<R[]> {
-  const results: R[] = [];
-  for (let done = 0; done < items.length; done += gitsAtOnce)
-    results.push(...(await Promise.all(items.slice(done, done + gitsAtOnce).map(work))));
-  return results;
+export function sideBySide<T, R>(items: readonly T[], work: (item: T) => Promise<R>): Promise<R[]> {
+  return pLimit(gitsAtOnce).map(items, work);
 }
 
 /** The commit that a name stands for, if there is one. */

@@ -5,7 +5,7 @@ import { join, resolve } from 'node:path';
 import { execa } from 'execa';
 import { badUsage, failed, refused } from '../base/errors.ts';
 import { readJson, writeJson } from '../base/files.ts';
-import type { Paths } from '../base/paths.ts';
+import { expandHome, type Paths } from '../base/paths.ts';
 import type { Context } from '../context.ts';
 import { type Progress, withLock } from '../deploy/journal.ts';
 import type { Deployment } from '../deploy/outcome.ts';
@@ -42,7 +42,7 @@ function locate({ paths }: Context, chosen: string | undefined): { prefix: strin
   if (chosen === '') throw badUsage('The prefix is empty. Give a folder, such as ~/.local.');
   const all = readJson<Prefixes>(prefixesPath(paths)) ?? {};
   // No shell expands the tilde of --prefix=~/x.
-  const prefix = resolve((chosen ?? Object.keys(all).at(-1) ?? '~/.local').replace(/^~(?=\/|$)/, () => paths.home));
+  const prefix = resolve(expandHome(chosen ?? Object.keys(all).at(-1) ?? '~/.local', paths.home));
   const tree = join(prefix, 'lib/lull');
   const isEmpty = !existsSync(tree) || readdirSync(tree).length === 0;
   if (!isEmpty && (existsSync(join(tree, 'src')) || !isLull(tree)))

@@ -1,9 +1,12 @@
 // Finds every place from which pi would load lull's extension. One installed copy is meant to serve them all.
+
 import { existsSync, lstatSync, readdirSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { messageOf } from '../base/errors.ts';
 import { readText } from '../base/files.ts';
+import { expandHome } from '../base/paths.ts';
 import type { Role } from '../config/config.ts';
+import { roleWords } from '../config/role-words.ts';
 import { readEnvironmentFile, readUserFile } from '../config/user-file.ts';
 import type { Context } from '../context.ts';
 import { packageRoot } from '../self.ts';
@@ -50,10 +53,7 @@ function useOf(pointer: Pointer): ExtensionUse[] {
 }
 
 function expand(path: string, base: string, home: string): string {
-  return resolve(
-    base,
-    path.replace(/^(~|\$HOME|\$\{HOME\})(?=\/|$)/, () => home),
-  );
+  return resolve(base, expandHome(path, home));
 }
 
 function settingsPointers(folder: string, home: string): Pointer[] {
@@ -68,13 +68,10 @@ function settingsPointers(folder: string, home: string): Pointer[] {
     .map((path) => ({ path, namedBy, folder }));
 }
 
-function rolePointers({ name, command, args }: Role, home: string): Pointer[] {
-  const options = `${command ?? ''} ${args ?? ''}`.matchAll(/(?:^|\s)(?:-e|--extension)\s+((?:"[^"]*"|'[^']*'|\S)+)/g);
-  return [...options].map(([, word = '']) => ({
-    path: expand(word.replace(/"([^"]*)"|'([^']*)'/g, '$1$2'), home, home),
-    namedBy: `[role.${name}]`,
-    folder: null,
-  }));
+function rolePointers(role: Role, home: string): Pointer[] {
+  return roleWords(role, home)
+    .filter((_, index, words) => /^(-e|--extension)$/.test(words[index - 1] ?? ''))
+    .map((word) => ({ path: expand(word, home, home), namedBy: `[role.${role.name}]`, folder: null }));
 }
 
 function survey(context: Context): { pointers: Pointer[]; uses: ExtensionUse[]; unread: ExtensionFinding[] } {
@@ -106,7 +103,7 @@ function survey(context: Context): { pointers: Pointer[]; uses: ExtensionUse[]; 
       .flatMap((name) => children(join(folder, name)))
       .map((path) => ({ path, namedBy: dirname(path), folder })),
   ]);
-  const all = [...pointers, ...roles.flatMap((role) => rolePointers(role, home))];
+  const all = [...pointers, ...roles.flatMap((role) => attempt(context.paths.config, () => rolePointers(role, home)))];
   return { pointers: all, uses: all.flatMap((pointer) => attempt(pointer.path, () => useOf(pointer))), unread };
 }
 

@@ -1,4 +1,5 @@
 // Follows one pi session. It decides nothing: lull says when to prompt, and this sends the prompt and tells the end.
+import pLimit from 'p-limit';
 import type { Usage } from '../agents/adapter.ts';
 import { failureOf } from '../agents/failure.ts';
 import { type PiMessage, usageOfPi } from '../agents/pi.ts';
@@ -34,7 +35,7 @@ export class Driver {
   readonly #pi: PiApi;
   readonly #context: PiContext;
   /** Calls to lull go one at a time, so that doubled events cannot make two turns. */
-  #queue: Promise<unknown> = Promise.resolve();
+  readonly #inTurn = pLimit(1);
   #goal: string | undefined;
   #fence: string | undefined;
   #turn: Turn | undefined;
@@ -57,7 +58,7 @@ export class Driver {
   async close(): Promise<void> {
     this.#closed = true;
     for (const timer of [this.#wake, this.#patience]) clearTimeout(timer);
-    await this.#queue;
+    await this.#inTurn(() => {});
     await this.#settle({ outcome: 'interrupted', pause: false });
   }
 
@@ -150,7 +151,7 @@ export class Driver {
   #ask(action: PiAction): Promise<PiReply> {
     const { cwd, sessionManager } = this.#context;
     const session = sessionManager.getSessionId();
-    const asking = this.#queue.then(async () => {
+    return this.#inTurn(async () => {
       // pi counts as busy until the handlers of its last event have returned.
       await new Promise(setImmediate);
       const reply = await callLull({ session, cwd, ready: this.#isReady(), action });
@@ -162,8 +163,6 @@ export class Driver {
       }
       return this.#follow(reply);
     });
-    this.#queue = asking.catch(() => {});
-    return asking;
   }
 
   #follow(reply: PiReply): PiReply {
