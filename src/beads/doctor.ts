@@ -7,10 +7,11 @@ import type { Context } from '../context.ts';
 import { toolNamed } from '../notes/file.ts';
 import { type Clone, clonesOf, readWorkspace } from './clones.ts';
 import { metadataPath } from './history.ts';
-import { localProblem, missingIdentity, wrongServer } from './identity.ts';
+import { localProblem, missingIdentity } from './identity.ts';
 import { withServer } from './server.ts';
 import { serverName } from './settings.ts';
 import { isIgnored, isTracked, localIdOf, readMetadata, redirectProblem } from './workspace.ts';
+import { wrongServer } from './wrong-server.ts';
 
 export type BeadsFinding =
   | 'mismatch'

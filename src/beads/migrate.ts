@@ -12,11 +12,12 @@ import { toolNamed } from '../notes/file.ts';
 import { readSessionFile } from '../session/file.ts';
 import { readWorkspace } from './clones.ts';
 import { auditTool } from './doctor.ts';
-import { commitIdentity, missingIdentity, refuseIf, storeIdentity, wrongServer } from './identity.ts';
+import { commitIdentity, missingIdentity, refuseIf, storeIdentity } from './identity.ts';
 import { applyRepair, planRepair, type Repair } from './repair.ts';
 import { type Server, type ServerFacts, withServer } from './server.ts';
 import { describeServer, serverName, toolFolder } from './settings.ts';
 import { changedTables, proveRestore, readDigests, takeSnapshot } from './snapshot.ts';
+import { wrongServer } from './wrong-server.ts';
 
 export interface Migration extends Omit<Repair, 'serverId'> {
   id: string;

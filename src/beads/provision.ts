@@ -5,12 +5,13 @@ import { commonDir } from '../git/git.ts';
 import { toolNamed } from '../notes/file.ts';
 import { runBd } from './bd.ts';
 import { readWorkspace } from './clones.ts';
-import { bindTool, commitIdentity, refuseIf, serverIdentity, storeIdentity, strangerProblem } from './identity.ts';
+import { bindTool, commitIdentity, refuseIf, serverIdentity, storeIdentity } from './identity.ts';
 import { makeDue } from './outbox.ts';
 import { type Server, type ServerFacts, withServer } from './server.ts';
 import { newMetadata, serverName, type ToldSettings, toolFolder } from './settings.ts';
 import { bindClone } from './stamp.ts';
 import { redirectProblem, writeMetadata } from './workspace.ts';
+import { strangerProblem } from './wrong-server.ts';
 
 export interface ProvisionOptions extends ToldSettings {
   /** What the ids of a new database's issues begin with. */

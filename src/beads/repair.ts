@@ -3,12 +3,13 @@ import type { Tool } from '../config/config.ts';
 import type { Context } from '../context.ts';
 import { toolNamed } from '../notes/file.ts';
 import { type Clone, clonesOf, readWorkspace, type Workspace } from './clones.ts';
-import { bindTool, refuseIf, serverIdentity, wrongServer } from './identity.ts';
+import { bindTool, refuseIf, serverIdentity } from './identity.ts';
 import { makeDue } from './outbox.ts';
 import { type ServerFacts, withServer } from './server.ts';
 import { newMetadata, serverName } from './settings.ts';
 import { hideMetadata } from './stamp.ts';
 import { isTracked, localIdOf, readMetadata, redirectProblem, writeMetadata } from './workspace.ts';
+import { wrongServer } from './wrong-server.ts';
 
 export interface CloneRepair extends Clone {
   /** What it held before. */

@@ -5,6 +5,7 @@ import { managerConfigHome } from '../install/folders.ts';
 import { type FileChange, isChanged, type SyncOptions, syncFiles } from '../install/managed-files.ts';
 import { daemonCall } from '../systemd/bus.ts';
 import { managerCall } from '../systemd/link.ts';
+import { exclusively } from '../systemd/lock.ts';
 import { environmentFileName, environmentFileText } from './environment-file.ts';
 import { assignments, identityNames, identityOf, nameOf, type Variables } from './identity.ts';
 import {
@@ -75,7 +76,7 @@ export async function importIdentity(
 
 /** Two changes at once could leave the file with one's values and the manager with the other's. */
 export function withDeskLock<T>({ manager }: Context, work: () => Promise<T>): Promise<T> {
-  return manager.link.exclusively('org.lull.Desk', work);
+  return exclusively(manager, 'org.lull.Desk', work);
 }
 
 function setIdentity(context: Context, variables: Variables | null): Promise<DeskChange> {

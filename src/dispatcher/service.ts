@@ -1,10 +1,12 @@
 // The dispatcher: claims ready notes for free seats, and stages their worktrees side by side.
+
 import { messageOf } from '../base/errors.ts';
 import { sleep } from '../base/time.ts';
 import { readFloor } from '../goals/floor.ts';
 import { rateLimitEnd } from '../goals/plan.ts';
 import { soonest } from '../service/loop.ts';
 import type { Service } from '../service/service.ts';
+import { exclusively } from '../systemd/lock.ts';
 import { jobUnit } from '../systemd/names.ts';
 import { claimNote, nextMatch } from './claim.ts';
 import { stageRun } from './stage.ts';
@@ -21,7 +23,7 @@ export const dispatcher: Service = async (tools) => {
     staging.add(id);
     try {
       // A second dispatcher on this desk would remove the worktree that the first is making.
-      await context.manager.link.exclusively(`org.lull.Staging${id}`, async () => {
+      await exclusively(context.manager, `org.lull.Staging${id}`, async () => {
         const run = await catalog.read((tx) =>
           tx.selectFrom('runs').selectAll().where('id', '=', id).executeTakeFirstOrThrow(),
         );

@@ -1,56 +1,25 @@
 // Records how a turn ended, once its unit is gone.
-import type { StreamSummary } from '../agents/adapter.ts';
-import { oneLine } from '../base/text.ts';
-import { formatDuration } from '../base/time.ts';
+
 import type { Db, Row } from '../catalog/schema.ts';
 import type { Config } from '../config/config.ts';
 import { removeStaleLocks } from '../git/folders.ts';
 import { commitOf } from '../git/git.ts';
 import { fingerprint } from '../git/worktree.ts';
-import { type TurnOutcome, wasNotTaken } from '../goals/machine.ts';
+import { wasNotTaken } from '../goals/machine.ts';
 import { applyEvent, type GoalRow, goalById, limitsOf } from '../goals/store.ts';
 import { forgetJob, readJobResult } from '../jobs/jobs.ts';
 import { endRun, setNoteState } from '../notes/state.ts';
 import type { ServiceTools } from '../service/service.ts';
 import { noteActivity } from '../session/row.ts';
 import { jobUnit } from '../systemd/names.ts';
+import { type Ending, endingOf } from './ending.ts';
 import type { StoredConversation } from './launch.ts';
-
-export interface Ending {
-  outcome: TurnOutcome;
-  detail?: string;
-  agent?: StreamSummary;
-}
+import { pauseRole } from './pauses.ts';
 
 /** The worktree after the turn; both are undefined if it can no longer be read. */
 export interface Aftermath {
   fingerprint: string | undefined;
   head: string | undefined;
-}
-
-const mostDoublings = 6;
-
-/** It doubles with each limit in a row, as each try is a prompt of the budget. */
-async function shortestPauseMs(tx: Db, goal: string, firstPauseMs: number): Promise<number> {
-  const turns = tx.selectFrom('turns').select('outcome').where('goal', '=', goal).orderBy('id', 'desc');
-  const [, ...earlier] = await turns.limit(mostDoublings + 1).execute();
-  return firstPauseMs * 2 ** [...earlier, undefined].findIndex((turn) => turn?.outcome !== 'rate-limit');
-}
-
-function endingOf(result: ReturnType<typeof readJobResult>, stopping: boolean): Ending {
-  if (result === 'unstarted') return { outcome: stopping ? 'unsent' : 'failed', detail: 'its unit did not start' };
-  if (result === 'vanished')
-    return { outcome: stopping ? 'interrupted' : 'unconfirmed', detail: 'its unit ended with no result' };
-  const { end, exitCode, tail, durationMs, agent } = result;
-  if (end === 'timeout')
-    return { outcome: end, detail: `ended after ${formatDuration(durationMs)} (turn_timeout)`, agent };
-  if (end === 'token-limit') return { outcome: end, detail: 'ended at its limit of tokens (turn_tokens)', agent };
-  if (end === 'interrupted') return { outcome: end, agent };
-  if (agent?.failure) return { outcome: agent.failure.kind, detail: oneLine(agent.failure.detail, 300), agent };
-  if (exitCode === 0) return { outcome: 'completed', agent };
-  const how = exitCode === null ? 'the agent was killed' : `the agent exited with ${exitCode}`;
-  const lastLine = oneLine(tail.trimEnd().split('\n').at(-1) ?? '', 200);
-  return { outcome: 'failed', detail: lastLine ? `${how}: ${lastLine}` : how, agent };
 }
 
 async function recordSpending(tx: Db, turn: Row<'turns'>, { outcome, detail, agent }: Ending): Promise<void> {
@@ -70,18 +39,6 @@ async function recordSpending(tx: Db, turn: Row<'turns'>, { outcome, detail, age
       unpriced: eb('unpriced', '+', typeof spent.cost === 'number' ? 0 : 1),
     }))
     .where('id', '=', turn.session)
-    .execute();
-}
-
-async function pauseRole(tx: Db, { id, desk, role }: GoalRow, { outcome, detail = '', agent }: Ending): Promise<void> {
-  if (outcome !== 'rate-limit' && outcome !== 'login') return;
-  const resetsAt = (agent?.failure?.kind === 'rate-limit' && agent.failure.resetsAt) || 0;
-  const until = Math.max(Math.ceil(resetsAt), Date.now() + (await shortestPauseMs(tx, id, resetsAt ? 1000 : 60_000)));
-  const pause = { kind: outcome, until: outcome === 'login' ? null : until, detail };
-  await tx
-    .insertInto('role_pauses')
-    .values({ desk, role, ...pause })
-    .onConflict((conflict) => conflict.columns(['desk', 'role']).doUpdateSet(pause))
     .execute();
 }
 

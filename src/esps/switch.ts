@@ -5,6 +5,7 @@ import { noteActivity } from '../session/row.ts';
 import { isDown } from '../systemd/manager.ts';
 import { serviceUnit } from '../systemd/names.ts';
 import { espsOffPath } from './flag.ts';
+import { forgetLogins } from './pauses.ts';
 
 /** Off holds across stops and starts. On also lets a role whose login failed try again. */
 export async function switchEsps(context: Context, position: 'on' | 'off'): Promise<{ esps: 'on' | 'off' }> {
@@ -14,7 +15,7 @@ export async function switchEsps(context: Context, position: 'on' | 'off'): Prom
   await catalog.write(async (tx) => {
     if (position === 'off') return writeFileSync(espsOffPath(paths), '');
     rmSync(espsOffPath(paths), { force: true });
-    await tx.deleteFrom('role_pauses').where('desk', '=', catalog.desk).where('kind', '=', 'login').execute();
+    await forgetLogins(tx, catalog.desk);
     await noteActivity(tx, catalog.desk);
   });
   if (context.config().services.has('esps') && (await readPhase(context)).phase === 'on') {

@@ -6,64 +6,16 @@ import { badUsage, refused } from '../base/errors.ts';
 import { makePrivateDir } from '../base/files.ts';
 import { checkText, requireText } from '../base/limits.ts';
 import { didYouMean } from '../base/text.ts';
-import { iso } from '../base/time.ts';
 import type { Db } from '../catalog/schema.ts';
 import { seatsOf } from '../config/config.ts';
 import type { Context } from '../context.ts';
+import { forgetLogins } from '../esps/pauses.ts';
 import { endRun, openRunOf } from '../notes/state.ts';
 import { findSeat, keepSeats } from '../seat-keeper/seats.ts';
 import { noteActivity } from '../session/row.ts';
-import { type GoalState, isOpen } from './machine.ts';
+import { isOpen } from './machine.ts';
 import { applyEvent, createGoal, dropGoal, type GoalRow, goalById, limitsOf } from './store.ts';
-
-export interface GoalView {
-  id: string;
-  seat: string;
-  note: string | null;
-  text: string;
-  state: Exclude<GoalState, 'cleared'>;
-  wait: { deadline: string | null; nextCheck: string | null } | null;
-  /** It was cleared or replaced, not reached. */
-  cleared: boolean;
-  detail: string | null;
-  turns: number;
-  worktree: string;
-}
-
-export interface GoalDetails extends GoalView {
-  history: { at: string; kind: string; text: string }[];
-}
-
-export const viewColumns = [
-  'id',
-  'seat',
-  'note',
-  'text',
-  'state',
-  'deadline',
-  'next_check',
-  'detail',
-  'turns',
-  'worktree',
-] as const;
-
-export function viewOf(goal: Pick<GoalRow, (typeof viewColumns)[number]>): GoalView {
-  const { id, seat, note, text, state, deadline, detail, turns, worktree } = goal;
-  const wait =
-    state === 'waiting' ? { deadline: deadline === null ? null : iso(deadline), nextCheck: goal.next_check } : null;
-  return {
-    id,
-    seat,
-    note,
-    text,
-    state: state === 'cleared' ? 'done' : state,
-    wait,
-    cleared: state === 'cleared',
-    detail,
-    turns,
-    worktree,
-  };
-}
+import { detailsOf, type GoalDetails, type GoalView, viewOf } from './view.ts';
 
 /** `name` is a goal's id, its note's id, or a seat's name for the goal that the seat held last. */
 async function findGoal(tx: Db, desk: string, name: string): Promise<GoalRow> {
@@ -113,10 +65,7 @@ export function resumeGoal(context: Context, name: string, message?: string): Pr
   if (context.env.LULL_SEAT) throw refused('Cannot resume a goal from inside a turn. Send mail, or report blocked.');
   return changeGoal(context, name, async (tx, goal) => {
     requireOpen('resume', goal);
-    await tx
-      .deleteFrom('role_pauses')
-      .where((eb) => eb.and({ desk: goal.desk, role: goal.role, kind: 'login' }))
-      .execute();
+    await forgetLogins(tx, goal.desk, goal.role);
     await applyEvent(tx, goal, { type: 'resume', message }, limitsOf(context.config(), goal));
   });
 }
@@ -152,13 +101,8 @@ export async function setGoal(context: Context, seat: string, text: string): Pro
   const config = context.config();
   const seats = seatsOf(config);
   const role = seats.find(({ name }) => name === seat)?.role;
-  if (!role)
-    throw badUsage(
-      `There is no seat ${seat}. ${didYouMean(
-        seat,
-        seats.map(({ name }) => name),
-      )}`,
-    );
+  const names = seats.map(({ name }) => name);
+  if (!role) throw badUsage(`There is no seat ${seat}. ${didYouMean(seat, names)}`);
   const catalog = await context.catalog();
   const [{ git }, { fingerprint }] = await Promise.all([import('../git/git.ts'), import('../git/worktree.ts')]);
   makePrivateDir(join(context.paths.state, 'goals'));
@@ -180,16 +124,6 @@ export async function setGoal(context: Context, seat: string, text: string): Pro
     await noteActivity(tx, catalog.desk);
     return viewOf(await createGoal(tx, fields));
   });
-}
-
-export async function detailsOf(tx: Db, goal: GoalRow): Promise<GoalDetails> {
-  const events = await tx
-    .selectFrom('goal_events')
-    .select(['at', 'kind', 'text'])
-    .where('goal', '=', goal.id)
-    .orderBy('id')
-    .execute();
-  return { ...viewOf(goal), history: events.map((event) => ({ ...event, at: iso(event.at) })) };
 }
 
 export async function showGoal(context: Context, name: string): Promise<GoalDetails> {

@@ -1,9 +1,9 @@
 import { limits } from '../base/limits.ts';
 import type { Db } from '../catalog/schema.ts';
 import type { Context } from '../context.ts';
-import { type GoalView, viewColumns, viewOf } from './goals.ts';
 import { openStates } from './machine.ts';
 import type { GoalRow } from './store.ts';
+import { type GoalView, viewColumns, viewOf } from './view.ts';
 
 const pageSize = 1000;
 const columns = [...viewColumns, 'created_at'] as const;

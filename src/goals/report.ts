@@ -4,9 +4,9 @@ import type { Db } from '../catalog/schema.ts';
 import type { Config } from '../config/config.ts';
 import type { Context } from '../context.ts';
 import { findSeat } from '../seat-keeper/seats.ts';
-import { type GoalView, viewOf } from './goals.ts';
 import type { Report } from './machine.ts';
 import { applyEvent, type GoalRow, goalById, limitsOf } from './store.ts';
+import { type GoalView, viewOf } from './view.ts';
 
 async function fencedGoal(tx: Db, desk: string, seat: string, fence: string): Promise<GoalRow> {
   const held = await findSeat(tx, desk, seat);

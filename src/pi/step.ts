@@ -11,10 +11,10 @@ import { tryGit } from '../git/git.ts';
 import { fingerprint } from '../git/worktree.ts';
 import { interactiveRole } from '../goals/floor.ts';
 import { footerOf } from '../goals/footer.ts';
-import { detailsOf, type GoalDetails } from '../goals/goals.ts';
 import { nextPrompt, openStates, type Report } from '../goals/machine.ts';
 import { checkReport, storing } from '../goals/report.ts';
 import { applyEvent, createGoal, dropGoal, type GoalRow, goalById, limitsOf } from '../goals/store.ts';
+import { detailsOf, type GoalDetails } from '../goals/view.ts';
 import { type PiAction, type PiEnding, type PiReply, type PiRequest, reportTool } from './protocol.ts';
 
 /** What `lull usage` calls the seat of every interactive pi. */

@@ -7,6 +7,7 @@ import type { Db } from '../catalog/schema.ts';
 import type { Config } from '../config/config.ts';
 import { readEnvironmentFile, readNamedFile, readUserFile } from '../config/user-file.ts';
 import type { Context } from '../context.ts';
+import { forgetLogins } from '../esps/pauses.ts';
 import { purgeMail } from '../mail/retention.ts';
 import { keepSeats } from '../seat-keeper/seats.ts';
 import { rotateServiceLogs } from '../service/log.ts';
@@ -59,7 +60,7 @@ export async function insertSession(
     .execute();
   await purgeMail(tx, desk, config);
   // The person may have logged in since.
-  await tx.deleteFrom('role_pauses').where('desk', '=', desk).where('kind', '=', 'login').execute();
+  await forgetLogins(tx, desk);
   await keepSeats(tx, desk, config);
   await writeAudit(tx, desk, startedAt, { kind: 'start', session: id, desk: name });
 }

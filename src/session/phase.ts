@@ -1,4 +1,5 @@
 import type { Context } from '../context.ts';
+import { exclusively } from '../systemd/lock.ts';
 import { isDown, type UnitState } from '../systemd/manager.ts';
 import { factoryUnits, jobKindOf, sessionUnit, targetUnit, unitPatterns } from '../systemd/names.ts';
 
@@ -48,5 +49,5 @@ export async function untilPhase(
 
 /** Opening a session, asking for its stop and mending a dead one exclude each other. */
 export function withLifecycleLock<T>({ manager }: Context, work: () => Promise<T>): Promise<T> {
-  return manager.link.exclusively('org.lull.Lifecycle', work);
+  return exclusively(manager, 'org.lull.Lifecycle', work);
 }

@@ -163,20 +163,6 @@ export class Link {
     }
   }
 
-  /** Runs `work` while holding a bus name. The bus queues other callers, and frees the name if this process dies. */
-  async exclusively<T>(name: string, work: () => Promise<T>): Promise<T> {
-    await this.until(async () => {
-      const [reply] = await this.call<[number]>(daemonCall('RequestName', 'su', name, 0));
-      const queued = 2;
-      return reply === queued ? undefined : true;
-    });
-    try {
-      return await work();
-    } finally {
-      await this.call(daemonCall('ReleaseName', 's', name)).catch(() => {});
-    }
-  }
-
   async close(): Promise<void> {
     this.#listeners.clear();
     (await this.#bus)?.close();

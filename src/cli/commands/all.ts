@@ -4,9 +4,12 @@ import { registerBeads } from './beads.ts';
 import { registerCatalog } from './catalog.ts';
 import { registerDeploy } from './deploy.ts';
 import { registerDesk } from './desk.ts';
+import { registerDoctor } from './doctor.ts';
 import { registerFactory } from './factory.ts';
 import { registerGoals } from './goals.ts';
+import { registerInstall } from './install.ts';
 import { registerMail } from './mail.ts';
+import { registerManual } from './manual.ts';
 import { registerNotes } from './notes.ts';
 
 const groups = [
@@ -15,6 +18,9 @@ const groups = [
   ['Work:', registerGoals],
   ['Work:', registerMail],
   ['Work:', registerAgents],
+  ['The desk:', registerInstall],
+  ['The desk:', registerDoctor],
+  ['The desk:', registerManual],
   ['The desk:', registerDesk],
   ['Upkeep:', registerBeads],
   ['Upkeep:', registerCatalog],

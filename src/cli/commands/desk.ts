@@ -4,7 +4,6 @@ import { Argument } from 'commander';
 import { badUsage } from '../../base/errors.ts';
 import type { MenuAction } from '../../desk/menu.ts';
 import { print, type Register, say } from '../command.ts';
-import { registerInstall } from './install.ts';
 
 const menuActions: MenuAction[] = ['start', 'status', 'stop', 'drain', 'force', 'role'];
 
@@ -40,8 +39,6 @@ export const registerLaunch: Register = (program, context) => {
 };
 
 export const registerDesk: Register = (program, context) => {
-  registerInstall(program, context);
-
   const desk = program.command('desk').description('give the identity of lull.ini to programs that a menu starts');
   for (const [name, change, description] of [
     ['apply', 'applyDesk', 'put it into environment.d, the running manager and D-Bus activation'],

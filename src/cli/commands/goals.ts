@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { Context } from '../../context.ts';
-import type { GoalView } from '../../goals/goals.ts';
 import type { Report } from '../../goals/machine.ts';
+import type { GoalView } from '../../goals/view.ts';
 import { print, printPages, type Register } from '../command.ts';
 import { durationArgument, textOrStdin } from '../input.ts';
 import { renderGoalDetails, renderGoals, stateOf } from '../render/goals.ts';

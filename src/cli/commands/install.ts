@@ -1,5 +1,4 @@
-import { Argument, type Command } from 'commander';
-import { exitCodes } from '../../base/errors.ts';
+import type { Command } from 'commander';
 import type { Context } from '../../context.ts';
 import type { InitOptions } from '../../install/init.ts';
 import type { SyncOptions } from '../../install/managed-files.ts';
@@ -17,7 +16,7 @@ async function runInstallScript(
   context: Context,
   options: PrefixOptions & { uninstall?: boolean },
 ): Promise<void> {
-  const { renderChanges, renderInstalled } = await import('../render/desk.ts');
+  const { renderChanges, renderInstalled } = await import('../render/install.ts');
   const { installPrefix, uninstallPrefix } = await import('../../install/prefix.ts');
   if (options.uninstall) {
     const result = await uninstallPrefix(context, options);
@@ -37,20 +36,6 @@ async function runInstallScript(
   sayIfNoManager(context);
 }
 
-function registerManual(program: Command): void {
-  program
-    .command('completions')
-    .description("print a shell's completion script")
-    .addArgument(new Argument('<shell>').choices(['bash', 'zsh', 'fish']))
-    .action(async (shell: 'bash' | 'zsh' | 'fish') =>
-      print((await import('../manual/completions.ts')).completions[shell](program), (text) => text.trimEnd()),
-    );
-  program
-    .command('man')
-    .description('print the man page; read it with "lull man | man -l -"')
-    .action(async () => print((await import('../manual/man-page.ts')).manPage(program), (text) => text.trimEnd()));
-}
-
 export const registerInstall: Register = (program, context) => {
   program
     .command('init')
@@ -59,7 +44,7 @@ export const registerInstall: Register = (program, context) => {
     .option('--gate <command>', 'the test command, or "none" (default: guessed from its files)')
     .option('--dry-run', dryRunHelp)
     .action(async (folder: string | undefined, options: InitOptions) => {
-      const { renderInit } = await import('../render/desk.ts');
+      const { renderInit } = await import('../render/install.ts');
       const result = await (await import('../../install/init.ts')).init(context, { ...options, folder });
       print(result, (each) => renderInit(each, options.dryRun));
     });
@@ -71,7 +56,7 @@ export const registerInstall: Register = (program, context) => {
     const command = program.command(name).description(description).option('--dry-run', dryRunHelp);
     if (name === 'install') command.option('--force', 'replace files that you edited too, and save a copy of each');
     command.action(async (options: SyncOptions) => {
-      const { renderChanges } = await import('../render/desk.ts');
+      const { renderChanges } = await import('../render/install.ts');
       const changes = await (await import('../../install/install.ts'))[name](context, options);
       print(changes, (each) => renderChanges(each, options.dryRun));
       if (name === 'install') sayIfNoManager(context);
@@ -85,16 +70,4 @@ export const registerInstall: Register = (program, context) => {
     .option('--force')
     .option('--uninstall')
     .action((options: PrefixOptions) => runInstallScript(program, context, options));
-
-  program
-    .command('doctor')
-    .description('check the manager, the install, the identity, the agents and the catalog')
-    .option('--fix', 'mend what can be mended without loss; starts nothing')
-    .action(async (options: { fix?: boolean }) => {
-      const diagnoses = await (await import('../../doctor/doctor.ts')).doctor(context, options);
-      if (diagnoses.some(({ level }) => level === 'problem')) process.exitCode = exitCodes.failed;
-      print(diagnoses, (await import('../render/desk.ts')).renderDiagnoses);
-    });
-
-  registerManual(program);
 };

@@ -1,52 +1,8 @@
-import { join } from 'node:path';
-import { oneLine, plural, shellWord } from '../../base/text.ts';
+import { oneLine } from '../../base/text.ts';
 import type { DeskChange } from '../../desk/apply.ts';
 import type { DeskView } from '../../desk/show.ts';
-import type { Diagnosis } from '../../doctor/doctor.ts';
-import type { Initialised } from '../../install/init.ts';
-import type { FileChange } from '../../install/managed-files.ts';
-import type { PrefixChange } from '../../install/prefix.ts';
 import { lines, paint, table } from '../format.ts';
-import { renderDeployment } from './deploy.ts';
-
-export function renderChanges(changes: FileChange[], dryRun = false): string {
-  const shown = changes.filter(({ action }) => action !== 'unchanged');
-  const rows = shown.map(({ action, path, saved }) => [
-    action === 'kept' ? paint('yellow', 'kept, as you edited it') : `${dryRun ? 'would be ' : ''}${action}`,
-    saved ? `${path} (your version: ${saved})` : path,
-  ]);
-  const unchanged = changes.length - shown.length;
-  return (
-    lines(rows.length > 0 && table(rows), unchanged > 0 && `${plural(unchanged, 'file')} unchanged.`) ||
-    'Nothing to do.'
-  );
-}
-
-export function renderInstalled({ prefix, dryRun, changes, deployment }: PrefixChange, searchPath = ''): string {
-  const bin = join(prefix, 'bin');
-  const outcome = deployment?.targets[0]?.before
-    ? renderDeployment(deployment)
-    : 'lull is installed, and nothing was started. Next: "lull init" in a repository, then "lull doctor".';
-  const reach = `${bin} is not on PATH. Add to your shell's profile: export PATH=${shellWord(bin)}:"$PATH"`;
-  return lines(
-    renderChanges(changes, dryRun),
-    !dryRun && `\n${outcome}`,
-    !dryRun && !searchPath.split(':').includes(bin) && paint('yellow', reach),
-  );
-}
-
-export function renderInit({ path, added, tool, agents, installed }: Initialised, dryRun = false): string {
-  const next = !tool
-    ? 'This is no git repository. Run "lull init" in one to register it.'
-    : tool.gate
-      ? `Next: ${installed ? '' : 'lull install; '}lull tool ${tool.name} feature-request "…"; lull start`
-      : 'No test command was found, so the repository is not registered. Run "lull init --gate COMMAND" (or --gate none).';
-  return lines(
-    added ? `${dryRun ? 'Would add' : 'Added'} to ${path}:\n\n${added}` : `${path} needs no change.`,
-    agents.length === 0 && added.includes('[role.') && paint('yellow', 'No agent CLI was found: claude, codex or pi.'),
-    next,
-  );
-}
+import { renderChanges } from './install.ts';
 
 export function renderDeskChange({ variables, removed, files }: DeskChange): string {
   const rows = [
@@ -71,16 +27,5 @@ export function renderDesk({ path, cleared, declared, file, manager, drift }: De
     `\nThe file is ${path}.`,
     cleared && 'The identity is cleared until "lull desk apply".',
     drift.length > 0 ? `Run "lull desk ${cleared ? 'clear' : 'apply'}" to end the drift.` : 'No drift.',
-  );
-}
-
-const levelStyles = { ok: 'green', fixed: 'cyan', warning: 'yellow', problem: 'red', skipped: 'dim' } as const;
-
-export function renderDiagnoses(diagnoses: Diagnosis[]): string {
-  return table(
-    diagnoses.flatMap(({ check, level, detail, remedy }) => [
-      [paint(levelStyles[level], level), check, oneLine(detail, 600)],
-      ...(remedy ? [['', '', `→ ${remedy}`]] : []),
-    ]),
   );
 }

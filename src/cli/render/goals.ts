@@ -1,5 +1,5 @@
 import { oneLine, printable } from '../../base/text.ts';
-import type { GoalDetails, GoalView } from '../../goals/goals.ts';
+import type { GoalDetails, GoalView } from '../../goals/view.ts';
 import { lines, localTime, paint, table } from '../format.ts';
 
 export function stateOf({ state, cleared, wait }: GoalView): string {
