@@ -43,3 +43,8 @@ export function jobFiles(paths: Paths, unit: string): JobFiles {
     result: join(paths.logs, `${name}.result.json`),
   };
 }
+
+/** Lists the units of a note's gates, one a line. A gate serves many notes, and has no row in the catalog until it ends. */
+export function gateListPath(paths: Paths, note: string): string {
+  return join(paths.logs, `gate-of-${note}.list`);
+}

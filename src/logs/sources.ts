@@ -1,15 +1,18 @@
 // Which files make up the log of a service, a seat or a note.
+import { statSync } from 'node:fs';
+import { basename } from 'node:path';
 import { badUsage } from '../base/errors.ts';
+import { readText } from '../base/files.ts';
 import { didYouMean } from '../base/text.ts';
 import type { Db } from '../catalog/schema.ts';
 import { seatsOf } from '../config/config.ts';
 import type { Context } from '../context.ts';
-import { jobFiles } from '../jobs/spec.ts';
+import { gateListPath, jobFiles } from '../jobs/spec.ts';
 import { logNames, serviceLogPath } from '../service/log.ts';
 import { type JobKind, jobUnit } from '../systemd/names.ts';
 
 export interface Source {
-  /** `broker`, `turn 12` or `setup 3` */
+  /** `broker`, `turn 12`, `setup 3`, or `gate` and the start of a commit's id */
   name: string;
   path: string;
   isService: boolean;
@@ -66,9 +69,13 @@ export async function sourcesOf(context: Context, name: string | undefined): Pro
   const catalog = await context.catalog();
   const jobs = await catalog.read((tx) => jobsOf(tx, catalog.desk, name, seats));
   if (!jobs) throw badUsage(`There is no seat, note or service ${name}. ${didYouMean(name, [...logNames, ...seats])}`);
-  return jobs.map(([kind, id]) => ({
-    name: `${kind} ${id}`,
-    path: jobFiles(paths, jobUnit(kind, id)).log,
-    isService: false,
-  }));
+  const gates = (readText(gateListPath(paths, name)) ?? '').split('\n').filter(Boolean);
+  const sources = [...jobs.map(([kind, id]) => jobUnit(kind, id)), ...gates].map((unit) => {
+    const path = jobFiles(paths, unit).log;
+    return { name: basename(path, '.log').replace('-', ' '), path, isService: false };
+  });
+  // A branch that fails its gate has more turns after it.
+  const changedAt = ({ path }: Source): number =>
+    statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? Number.MAX_VALUE;
+  return gates.length > 0 ? sources.sort((a, b) => changedAt(a) - changedAt(b)) : sources;
 }

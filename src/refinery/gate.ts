@@ -1,18 +1,32 @@
 // Runs a tool's setup and gate on one commit in the refinery's clone, and keeps the evidence.
+import { appendFileSync } from 'node:fs';
 import { failed } from '../base/errors.ts';
 import { sleep } from '../base/time.ts';
 import { bindWorkspace } from '../beads/refinery.ts';
 import type { Db, Row } from '../catalog/schema.ts';
 import type { Tool } from '../config/config.ts';
 import { jobEnvironment, runJob } from '../jobs/jobs.ts';
+import { gateListPath } from '../jobs/spec.ts';
 import type { ServiceTools } from '../service/service.ts';
 import { jobUnit } from '../systemd/names.ts';
 import { checkOut, refineryClone } from './clone.ts';
 
 export type Gate = Omit<Row<'gates'>, 'id' | 'tool' | 'desk'>;
 
-async function runStep({ context }: ServiceTools, tool: Tool, commit: string, command: string): Promise<Gate> {
+/** A commit, and the notes that it would land. */
+interface Subject {
+  commit: string;
+  notes: readonly string[];
+}
+
+async function runStep(
+  { context }: ServiceTools,
+  tool: Tool,
+  { commit, notes }: Subject,
+  command: string,
+): Promise<Gate> {
   const unit = jobUnit('gate', `${commit.slice(0, 10)}-${crypto.randomUUID().slice(0, 8)}`);
+  for (const note of notes) appendFileSync(gateListPath(context.paths, note), `${unit}\n`, { mode: 0o600 });
   const { end, exitCode, tail, startedAt, durationMs } = await runJob(context, unit, `lull gate of ${tool.name}`, {
     argv: ['/bin/sh', '-c', command],
     cwd: refineryClone(context.paths, tool),
@@ -26,12 +40,13 @@ async function runStep({ context }: ServiceTools, tool: Tool, commit: string, co
 }
 
 /** A setup that fails stands for the gate. An interrupted run is no evidence, and throws. */
-export async function runGate(tools: ServiceTools, tool: Tool, command: string, commit: string): Promise<Gate> {
+export async function runGate(tools: ServiceTools, tool: Tool, command: string, subject: Subject): Promise<Gate> {
+  const { commit } = subject;
   const clone = refineryClone(tools.context.paths, tool);
   await checkOut(clone, commit);
   await bindWorkspace(tools.context, tool, clone);
-  const setup = tool.setup ? await runStep(tools, tool, commit, tool.setup) : undefined;
-  const gate = setup && setup.outcome !== 'passed' ? setup : await runStep(tools, tool, commit, command);
+  const setup = tool.setup ? await runStep(tools, tool, subject, tool.setup) : undefined;
+  const gate = setup && setup.outcome !== 'passed' ? setup : await runStep(tools, tool, subject, command);
   tools.log('info', `gate of ${tool.name} at ${commit.slice(0, 10)}: ${gate.outcome}`);
   return gate;
 }

@@ -102,7 +102,7 @@ export class Round {
     const notes = links.map(({ run }) => run.note);
     if (!command || !commit) return undefined;
     if (await this.#tools.catalog.read((tx) => hasPassed(tx, command, commit, notes))) return undefined;
-    const gate = await runGate(this.#tools, this.#tool, command, commit);
+    const gate = await runGate(this.#tools, this.#tool, command, { commit, notes });
     await recordGate(this.#tools, this.#tool, gate, notes);
     return gate.outcome === 'passed' ? undefined : gate;
   }
@@ -114,7 +114,7 @@ export class Round {
 
   /** Returns the target's own failure, if it has one. Only that is evidence about `runs`. */
   async #gateTarget(runs: Candidate[]): Promise<Gate | undefined> {
-    const gate = await runGate(this.#tools, this.#tool, this.#tool.gate ?? '', this.#target.tip);
+    const gate = await runGate(this.#tools, this.#tool, this.#tool.gate ?? '', { commit: this.#target.tip, notes: [] });
     const passed = gate.outcome === 'passed';
     await recordGate(this.#tools, this.#tool, gate, passed ? [] : runs.map(({ note }) => note));
     return passed ? undefined : gate;
