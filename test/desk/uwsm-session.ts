@@ -71,7 +71,7 @@ export async function openUwsmDesk() {
   const bin = placeUwsm(desk);
   await desk.systemctl('daemon-reload');
   const login = {
-    PATH: `${bin}:${desk.env.PATH}`,
+    PATH: `${bin}:${desk.home}/.local/bin:${desk.env.PATH}`,
     DBUS_SESSION_BUS_ADDRESS: `unix:path=${desk.env.XDG_RUNTIME_DIR}/bus`,
     ...{ XDG_SEAT: 'seat0', XDG_SESSION_ID: '1', XDG_VTNR: '1' },
     ...{ WLR_BACKENDS: 'headless', WLR_RENDERER: 'pixman', WLR_LIBINPUT_NO_DEVICES: '1' },
