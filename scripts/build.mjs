@@ -12,7 +12,12 @@ const commonJs = {
   legalComments: 'eof',
   // A script that is compiled from V8's code cache cannot use a real import().
   supported: { 'dynamic-import': false },
-  define: { 'import.meta.dirname': '__dirname', 'import.meta.filename': '__filename' },
+  define: {
+    'import.meta.dirname': '__dirname',
+    'import.meta.filename': '__filename',
+    // pg makes one to look for Cloudflare. Node 20 then loads fetch, which takes 30 ms, and wakes for two minutes after.
+    Response: 'undefined',
+  },
   external: ['*.node', 'pg-native', 'cloudflare:sockets'],
 };
 
