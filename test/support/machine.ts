@@ -1,5 +1,5 @@
 // A person's machine: a home, a real user manager and the built `lull`. The benchmark and the soak use it too.
-import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { execa } from 'execa';
@@ -41,7 +41,8 @@ export class Machine {
   /** A power cut, then a new login. */
   async reboot() {
     await this.manager.end();
-    rmSync(this.env.XDG_RUNTIME_DIR, { recursive: true, force: true });
+    // Removing it would race with a command that is still writing there.
+    renameSync(this.env.XDG_RUNTIME_DIR, mkdtempSync(join(this.root, 'old-run-')));
     await this.boot();
   }
 
