@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { packageRoot } from '../src/self.ts';
+import { createPostgres } from '../test/support/postgres.ts';
 import { bareNode, lull, pm2, standInConfig, supervisord } from './contestants.ts';
 import { installedMachine, median, memoryOf, printTable, summary, switchesOf, time } from './measure.ts';
 
@@ -76,36 +77,45 @@ export async function launch(rounds) {
   );
 }
 
+async function measureQuiet(config, enter) {
+  const machine = await installedMachine(config);
+  const contestant = await enter(machine);
+  try {
+    for (const work of ['start', 'stop', 'start']) time(machine, contestant[work]);
+    // V8 gives memory back in a few steps, for half a minute after the last work.
+    await sleep(40_000);
+    const pids = contestant.pids();
+    const before = switchesOf(pids);
+    await sleep(60_000);
+    const measured = [
+      switchesOf(pids) - before,
+      ...['Pss', 'Anonymous'].map((kind) => `${memoryOf(pids, kind).toFixed(1)} MB`),
+    ];
+    time(machine, contestant.stop);
+    return [...measured, `${memoryOf(contestant.pids()).toFixed(1)} MB`];
+  } finally {
+    await contestant.end();
+    await machine.remove();
+  }
+}
+
 /** Each is measured with only its own processes and this benchmark's alive, as PSS shares pages among all of them. */
 export async function quiet() {
   const rows = [];
+  const builtIn = '[idle]\ngrace = 1h\n[role.builder]\ncommand = true\n';
+  const server = await createPostgres();
   const setups = [
     ['lull, services replaced', standInConfig, lull],
-    ['lull, five built-in services', '[idle]\ngrace = 1h\n[role.builder]\ncommand = true', lull],
+    ['lull, five built-in services', builtIn, lull],
+    ['the same, on PostgreSQL', `${builtIn}[catalog]\nurl = ${server.url}`, lull],
     ['pm2', '', pm2],
     ['supervisord', '', supervisord],
     ['floor: node, with one timer', '', bareNode],
   ];
-  for (const [name, config, enter] of setups) {
-    const machine = await installedMachine(config);
-    const contestant = await enter(machine);
-    try {
-      for (const work of ['start', 'stop', 'start']) time(machine, contestant[work]);
-      // V8 gives memory back in a few steps, for half a minute after the last work.
-      await sleep(40_000);
-      const pids = contestant.pids();
-      const before = switchesOf(pids);
-      await sleep(60_000);
-      const measured = [
-        switchesOf(pids) - before,
-        ...['Pss', 'Anonymous'].map((kind) => `${memoryOf(pids, kind).toFixed(1)} MB`),
-      ];
-      time(machine, contestant.stop);
-      rows.push([name, ...measured, `${memoryOf(contestant.pids()).toFixed(1)} MB`]);
-    } finally {
-      await contestant.end();
-      await machine.remove();
-    }
+  try {
+    for (const [name, config, enter] of setups) rows.push([name, ...(await measureQuiet(config, enter))]);
+  } finally {
+    await server.remove();
   }
   printTable(['Supervisor', 'Wake-ups in a quiet minute', 'PSS', 'of which anonymous', 'PSS when stopped'], rows);
 }

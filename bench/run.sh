@@ -5,7 +5,7 @@ source "$(dirname "$0")/../scripts/prepare.sh"
 name=$1
 shift
 need_packages git systemd dbus-user-session
-if [ "$name" = fleet ]; then source test/tools/postgres.sh; fi
+if [ "$name" = fleet ] || [ "$name" = bench ]; then source test/tools/postgres.sh; fi
 if [ "$name" = bench ]; then
   need_packages supervisor
   source test/tools/desk.sh
