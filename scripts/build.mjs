@@ -1,6 +1,7 @@
 // Builds dist/: the launcher, a bundle for each program, the library and the pi extension.
 import { createHash } from 'node:crypto';
-import { chmodSync, mkdirSync, writeFileSync } from 'node:fs';
+import { chmodSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { basename } from 'node:path';
 import { build } from 'esbuild';
 import { leanLibraries, vendored } from './lean-libraries.mjs';
 
@@ -57,6 +58,10 @@ async function buildBundle(name, contents, plugins = []) {
 }
 
 mkdirSync('dist', { recursive: true });
+const bundles = ['lull', ...programs, ...Object.keys(vendored).map((name) => `vendor-${name}`)];
+// install.sh would copy an earlier build's along with them.
+for (const file of readdirSync('dist'))
+  if (file.endsWith('.cjs') && !bundles.includes(basename(file, '.cjs'))) rmSync(`dist/${file}`);
 await Promise.all([
   ...programs.map((name) =>
     buildBundle(name, `import { '${name}' as program } from './src/programs.ts'; program();`, [leanLibraries]),

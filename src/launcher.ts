@@ -5,8 +5,12 @@ import { Script } from 'node:vm';
 /** The names that programs.ts exports. */
 declare const PROGRAMS: string[];
 
-const [first = '', second = ''] = process.argv.slice(2).filter((word) => word !== '--json');
-const command = (first === 'internal' ? `${first}-${second}` : first).replace(/[^a-z-]/g, '').slice(0, 24);
+const [first = '', second] = process.argv.slice(2).filter((word) => word !== '--json');
+const isPlain = second === (first === 'launch' ? '--' : undefined);
+const wanted = first === 'internal' ? `internal-${second}` : `${isPlain ? 'plain' : 'command'}-${first}`;
+const program = PROGRAMS.includes(wanted) ? wanted : 'cli';
+/** Each command has a cache of its own, so that none reads the code of another. */
+const cacheName = wanted.replace(/[^a-z-]/g, '').slice(0, 32);
 const cacheDir = `${process.env.XDG_RUNTIME_DIR}/lull/code-cache`;
 
 // A cache holds only the functions that have run, and a first run may have taken a rare path. Now and then one adds to it.
@@ -26,7 +30,7 @@ function runBundle(name: string): unknown {
   // The build leaves only ASCII, which needs no decoding.
   const bundle = readFileSync(filename, 'latin1');
   // V8 checks only a source's length. The digest comes from the bundle itself, as an upgrade may have swapped it just now.
-  const cacheFile = `${cacheDir}/${bundle.slice(2, 18)}-${process.version}-${command}`;
+  const cacheFile = `${cacheDir}/${bundle.slice(2, 18)}-${process.version}-${cacheName}`;
   const cachedData = withCache(() => readFileSync(cacheFile));
   const script = new Script(`(function(module,require,__filename,__dirname){${bundle}\n})`, { filename, cachedData });
   const save = (): void =>
@@ -53,4 +57,4 @@ function load(name: string): unknown {
 
 // A library's notices to programmers, as pg's about ~/.pgpass, are no news for the person at the command line.
 process.noDeprecation = true;
-runBundle(`${PROGRAMS.includes(command) ? command : 'cli'}.cjs`);
+runBundle(`${program}.cjs`);

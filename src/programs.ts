@@ -1,11 +1,12 @@
-// Each export is built into a bundle with only the code that it needs. The launcher picks one by the first word of the
-// command line, or by `internal NAME` for what the units run. `cli` takes every other command.
+// Each export is built into a bundle with only the code that it needs, and the launcher picks one by the command line.
+// `plain-NAME` runs `lull NAME` with no option but `--json`, `command-NAME` runs it with more words, and `internal-NAME`
+// is for the units. `cli` takes the rest.
 import { broker } from './broker/service.ts';
+import { launchApp } from './cli/actions/launch.ts';
+import { showStatus, startFactory, stopFactory } from './cli/actions/lifecycle.ts';
 import { allCommands } from './cli/commands/all.ts';
-import { registerLaunch } from './cli/commands/desk.ts';
 import { registerReport } from './cli/commands/goals.ts';
-import { registerStart, registerStatus, registerStop } from './cli/commands/lifecycle.ts';
-import { runProcess } from './cli/process.ts';
+import { runPlain, runProcess } from './cli/process.ts';
 import { runCommands } from './cli/program.ts';
 import { dispatcher } from './dispatcher/service.ts';
 import { esps } from './esps/service.ts';
@@ -18,11 +19,12 @@ import { closeStep, mendStep, openStep } from './session/steps.ts';
 type Program = () => Promise<void>;
 
 export const cli: Program = () => runCommands(allCommands);
-export const start: Program = () => runCommands(registerStart);
-export const status: Program = () => runCommands(registerStatus);
-export const stop: Program = () => runCommands(registerStop);
-export const launch: Program = () => runCommands(registerLaunch);
-export const report: Program = () => runCommands(registerReport);
+const report: Program = () => runCommands(registerReport);
+
+const start: Program = () => runPlain(startFactory);
+const status: Program = () => runPlain((context) => showStatus(context));
+const stop: Program = () => runPlain((context) => stopFactory(context));
+const launch: Program = () => runPlain(launchApp);
 
 const open: Program = () => runProcess(openStep);
 const close: Program = () => runProcess(closeStep);
@@ -41,9 +43,14 @@ export {
   dispatcherService as 'internal-dispatcher',
   espsService as 'internal-esps',
   job as 'internal-job',
+  launch as 'plain-launch',
   mend as 'internal-mend',
   open as 'internal-open',
   refineryService as 'internal-refinery',
+  report as 'command-report',
   seatKeeperService as 'internal-seat-keeper',
+  start as 'plain-start',
+  status as 'plain-status',
+  stop as 'plain-stop',
   watchService as 'internal-idle-watch',
 };

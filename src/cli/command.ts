@@ -1,16 +1,9 @@
-import { Command } from 'commander';
+import type { Command } from 'commander';
 import { printable } from '../base/text.ts';
 import type { Context } from '../context.ts';
 
 export interface JsonOption {
   json?: boolean;
-}
-
-/** Gives each subcommand `--json`. */
-export class LullCommand extends Command {
-  override createCommand(name?: string): Command {
-    return new LullCommand(name).option('--json', 'print one JSON value');
-  }
 }
 
 /** Adds commands to the program. Actions import what they need, so that no command pays for another's code. */
@@ -23,9 +16,8 @@ function printableValue<T>(value: T): T {
 let jsonAnywhere = false;
 
 /** `--json` may stand before a subcommand as well as after it. */
-export function noteJsonOption(command: Command): void {
-  for (let each: Command | null = command; each; each = each.parent)
-    jsonAnywhere ||= each.opts<JsonOption>().json ?? false;
+export function noteJsonOption(given: boolean | undefined): void {
+  jsonAnywhere ||= given ?? false;
 }
 
 export function wantsJson(): boolean {

@@ -1,14 +1,19 @@
-import { CommanderError } from 'commander';
+import { Command, CommanderError } from 'commander';
 import metadata from '../../package.json' with { type: 'json' };
-import { codeOf, exitCodes } from '../base/errors.ts';
-import { LullCommand, noteJsonOption, type Register } from './command.ts';
-import { runProcess } from './process.ts';
+import { exitCodes } from '../base/errors.ts';
+import { type JsonOption, noteJsonOption, type Register } from './command.ts';
+import { runCommand } from './process.ts';
+
+/** Gives each subcommand `--json`. */
+class LullCommand extends Command {
+  override createCommand(name?: string): Command {
+    return new LullCommand(name).option('--json', 'print one JSON value');
+  }
+}
 
 /** Runs this process's command line against the commands that `register` adds. */
 export function runCommands(register: Register): Promise<void> {
-  // A reader such as `head` may leave early.
-  process.stdout.on('error', (error) => process.exit(codeOf(error) === 'EPIPE' ? process.exitCode : exitCodes.failed));
-  return runProcess(async (context) => {
+  return runCommand(async (context) => {
     const program = new LullCommand('lull')
       .description(metadata.description)
       .version(metadata.version)
@@ -18,7 +23,9 @@ export function runCommands(register: Register): Promise<void> {
       })
       .enablePositionalOptions()
       .exitOverride()
-      .hook('preAction', (_, command) => noteJsonOption(command));
+      .hook('preAction', (_, command) => {
+        for (let each: Command | null = command; each; each = each.parent) noteJsonOption(each.opts<JsonOption>().json);
+      });
     register(program, context);
     await program.parseAsync().catch((error: unknown) => {
       if (!(error instanceof CommanderError)) throw error;

@@ -137,7 +137,8 @@ export class Link {
       this.use((bus) => Promise.all(this.#addRules(bus, [rule]))).catch(resolve);
     });
     stopListening();
-    this.unmatch(rule).catch(() => {});
+    // After the caller's next look.
+    setImmediate(() => this.unmatch(rule).catch(() => {}));
   }
 
   /** Returns a function that removes the listener. */

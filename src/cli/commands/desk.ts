@@ -1,23 +1,11 @@
-import { isUtf8 } from 'node:buffer';
-import { readFileSync } from 'node:fs';
 import { Argument } from 'commander';
-import { badUsage } from '../../base/errors.ts';
 import type { MenuAction } from '../../desk/menu.ts';
-import { print, type Register, say } from '../command.ts';
+import { type LaunchOptions, launchApp, sayIfStale } from '../actions/launch.ts';
+import { print, type Register } from '../command.ts';
 
 const menuActions: MenuAction[] = ['start', 'status', 'stop', 'drain', 'force', 'role'];
 
-function sayIfStale({ problem }: { problem: string | null }): void {
-  if (problem) say(`The identity is the one that was applied last. ${problem}`);
-}
-
-/** Node has put U+FFFD in place of any bytes that are not UTF-8, so the app would get another file's name. */
-function refuseMangled(argv: string[]): void {
-  if (argv.some((word) => word.includes('\ufffd')) && !isUtf8(readFileSync('/proc/self/cmdline')))
-    throw badUsage('Cannot launch: the command is not UTF-8, which systemd needs. Rename the file, or use a script.');
-}
-
-export const registerLaunch: Register = (program, context) => {
+const registerLaunch: Register = (program, context) => {
   program
     .command('launch')
     .description("run a command as an app of its own, outside the factory, with the desk's identity")
@@ -25,17 +13,7 @@ export const registerLaunch: Register = (program, context) => {
     .option('--terminal', 'in a new terminal window')
     .option('--role <name>', "in place of a command: that role's agent, in a terminal, for you to work with")
     .passThroughOptions()
-    .action(async (argv: string[], { terminal, role }: { terminal?: boolean; role?: string }) => {
-      if (argv.length > 0 === (role !== undefined))
-        throw badUsage('Give either a command, as in "lull launch -- foot", or --role NAME.');
-      refuseMangled(argv);
-      const launched =
-        role === undefined
-          ? await (await import('../../desk/launch.ts')).launch(context, argv, { terminal })
-          : await (await import('../../desk/role-session.ts')).launchRole(context, role);
-      sayIfStale(launched);
-      print(launched, ({ unit }) => unit);
-    });
+    .action((argv: string[], options: LaunchOptions) => launchApp(context, argv, options));
 };
 
 export const registerDesk: Register = (program, context) => {

@@ -1,9 +1,9 @@
 import { messageOf } from '../../base/errors.ts';
 import { print, type Register, say, wantsJson } from '../command.ts';
-import { registerStart, registerStatus, registerStop } from './lifecycle.ts';
+import { registerLifecycle } from './lifecycle.ts';
 
 export const registerFactory: Register = (program, context) => {
-  for (const register of [registerStart, registerStatus, registerStop]) register(program, context);
+  registerLifecycle(program, context);
 
   program
     .command('hold')
