@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import Database from 'better-sqlite3';
 import { expect, onTestFinished, test } from 'vitest';
+import { start as startFactory } from '../../src/session/start.ts';
 import { adoptedConfig, eventsOf, storedReceipts, untilUnitsGone } from '../support/adopted.ts';
 import { openDesk } from '../support/desk.ts';
 
@@ -74,4 +75,27 @@ test.for([
   await expectCleanStart(desk);
   await desk.reboot();
   expect(await desk.status()).toMatchObject({ last: { reason: 'crash' } });
+});
+
+test("one program's own starts, on one connection, open one session too", async () => {
+  const desk = await openDesk({ config: adoptedConfig() });
+  const starts = await Promise.all([1, 2, 3].map(() => startFactory(desk.context)));
+  expect(starts.map(({ already }) => already).toSorted()).toEqual([false, true, true]);
+  expect((await desk.json('audit')).map(({ kind }) => kind)).toEqual(['start']);
+});
+
+test('a command gives the same answer with and without its parser', async () => {
+  const desk = await openDesk({ config: adoptedConfig() });
+  const parsed = await desk.lull('status', '--json', '--');
+  expect(parsed).toMatchObject({ exitCode: 3, stdout: expect.stringContaining('"state":"off"') });
+  for (const words of [
+    ['status', '--json'],
+    ['--json', 'status'],
+  ])
+    expect(await desk.lull(...words)).toMatchObject({ exitCode: 3, stdout: parsed.stdout });
+  for (const words of [['start', 'now'], ['start', '--force'], ['plain-start'], ['launch', '--'], ['launch']])
+    expect((await desk.lull(...words)).exitCode).toBe(2);
+  expect((await desk.lull('launch', '--', 'true', '--json')).stdout).toMatch(/^app-lull-true@/);
+  expect(await desk.json('launch', '--', 'true')).toMatchObject({ unit: expect.stringMatching(/^app-/) });
+  expect(eventsOf(desk, 'start')).toEqual([]);
 });
