@@ -27,8 +27,10 @@ export function commands(rounds) {
     // The first round warms the caches of all three, and is not counted.
     for (let round = -1; round < rounds; round++) {
       for (const work of works) {
-        for (const [index, contestant] of contestants.entries()) {
-          const tookMs = time(machine, contestant[work]);
+        for (const turn of contestants.keys()) {
+          // Each round begins with another, so that none always finds the machine as the same peer left it.
+          const index = (turn + round + 1) % contestants.length;
+          const tookMs = time(machine, contestants[index][work]);
           if (round >= 0) samples[work][index].push(tookMs);
           await sleep(settleMs);
         }
