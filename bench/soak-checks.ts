@@ -7,6 +7,7 @@ export const faultKinds = [
   'stops over active work',
   'revivals',
   'hangs',
+  'starts that failed undisturbed',
 ];
 
 const linesOf = (machine, path) => (machine.read(path) ?? '').split('\n').filter(Boolean);
@@ -56,6 +57,7 @@ export async function checkRound(machine, round) {
       'stops over active work': overWork,
       // Nothing here ignores SIGTERM.
       hangs: stops.flatMap(({ units }) => units.filter(({ result }) => result === 'timeout').map(({ name }) => name)),
+      'starts that failed undisturbed': round.startError === undefined || round.wasDisturbed ? [] : [round.startError],
       revivals: starts.slice(1).map(({ session }) => session),
     },
   };

@@ -39,7 +39,7 @@ export async function playRound(machine, random, round) {
     round.filed.push((await fileNote(context, { tool: 'als', kind: 'bug-report', title: 'A fault' })).id);
   const killedCaller = async (...args) => {
     const caller = machine.lull(...args);
-    await Promise.race([caller, sleep(random(500))]);
+    await Promise.race([caller, sleep(random(1000))]);
     caller.kill('SIGKILL');
     await caller;
   };
@@ -78,7 +78,9 @@ export async function playRound(machine, random, round) {
       await killedCaller('start');
     },
   };
-  await Promise.all([pick(starts), disturb(600)]);
+  const [started] = await Promise.all([pick(starts), disturb(600)]);
+  round.startError = started?.failed ? started.stderr : undefined;
+  round.wasDisturbed = round.story.length > 1;
 
   const drain = (run) => () => {
     round.drained = true;
