@@ -10,6 +10,8 @@ const services = ['esps', 'broker', 'dispatcher', 'refinery', 'seat-keeper', 'id
 /** If the bus dies during daemon-reexec, systemd 252 itself answers no one until its own call to the bus times out. */
 const patienceMs = 240_000;
 
+const inTime = (work) => Promise.race([work, sleep(patienceMs, undefined, { ref: false })]);
+
 async function untilUnitsGone(machine) {
   for (const began = Date.now(); Date.now() - began < patienceMs; await sleep(40)) {
     const units = await machine.context.manager.units('lull*.service', 'lull.target').catch(() => undefined);
@@ -78,7 +80,9 @@ export async function playRound(machine, random, round) {
       await killedCaller('start');
     },
   };
-  const [started] = await Promise.all([pick(starts), disturb(600)]);
+  const starting = await inTime(Promise.all([pick(starts), disturb(600)]));
+  if (!starting) return false;
+  const [started] = starting;
   round.startError = started?.failed ? started.stderr : undefined;
   round.wasDisturbed = round.story.length > 1;
 
@@ -102,7 +106,7 @@ export async function playRound(machine, random, round) {
     'power cut while stopping': () => Promise.all([killedCaller('stop'), powerCut(500)]),
   };
   await sleep(random(300));
-  await Promise.race([Promise.all([pick(ends), disturb(400)]), sleep(patienceMs, undefined, { ref: false })]);
+  await inTime(Promise.all([pick(ends), disturb(400)]));
   if (!(await untilUnitsGone(machine))) return false;
   // Only a session that no manager knows of needs a command to get its receipt.
   if (round.cut && readSessionFile(context.paths)) await machine.lull('status');

@@ -14,7 +14,7 @@ export type Signal = Pick<Message, 'member' | 'body'>;
 
 /** dbus-next keeps its socket to itself, and does not say when the other end closes it. */
 interface Internals {
-  _connection: NodeJS.EventEmitter & { stream?: { destroy(): void } };
+  _connection: NodeJS.EventEmitter & { stream?: { writable: boolean; destroy(): void } };
 }
 
 const callTimeoutMs = 25_000;
@@ -51,11 +51,15 @@ export class Bus {
     this.#bus.on('message', (message: Message) => {
       if (message.type === library.MessageType.SIGNAL) this.onSignal(message);
     });
-    (this.#bus as unknown as Internals)._connection.on('end', () => this.close('the bus closed the connection'));
+    this.#connection.on('end', () => this.close('the bus closed the connection'));
   }
 
   static async open(socket: string): Promise<Bus> {
     return new Bus(await import('dbus-next'), socket);
+  }
+
+  get #connection(): Internals['_connection'] {
+    return (this.#bus as unknown as Internals)._connection;
   }
 
   /** This connection's unique name, once a call has been answered. */
@@ -79,16 +83,18 @@ export class Bus {
       const timer = setTimeout(() => fail(unanswered(call)), callTimeoutMs);
       this.#pending.add(fail);
       const flags = autoStart ? 0 : this.#library.MessageFlag.NO_AUTO_START;
-      this.#bus
-        .call(new this.#library.Message({ ...call, flags }))
-        .then((reply) => settle(() => resolve(reply?.body as T)), fail);
+      this.#bus.call(new this.#library.Message({ ...call, flags })).then(
+        (reply) => settle(() => resolve(reply?.body as T)),
+        // After a write to a bus that has died, the socket is closed before any event says so.
+        (error: Error) => (this.#connection.stream?.writable === false ? this.close(messageOf(error)) : fail(error)),
+      );
     });
   }
 
   close(reason = 'the connection was closed'): void {
     if (this.#closed) return;
     this.#closed = Object.assign(new Error(reason), { type: disconnected });
-    (this.#bus as unknown as Internals)._connection.stream?.destroy();
+    this.#connection.stream?.destroy();
     for (const fail of this.#pending) fail(this.#closed);
     this.onClose();
   }

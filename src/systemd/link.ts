@@ -35,6 +35,7 @@ export class Link {
   /** The match rules of the current connection. */
   #rules = new Map<string, Promise<unknown>>();
   #subscription: Promise<unknown> | undefined;
+  #closings = 0;
 
   constructor(runtimeHome: string) {
     this.#socket = join(runtimeHome, 'bus');
@@ -78,7 +79,7 @@ export class Link {
 
   /** Runs `use` on a live connection, again after each passing failure. */
   async use<T>(use: (bus: Bus) => Promise<T>): Promise<T> {
-    const startedMs = now().monotonicMs;
+    const [startedMs, closings] = [now().monotonicMs, this.#closings];
     for (let pauseMs = 5; ; pauseMs = Math.min(2 * pauseMs, 250)) {
       if (!this.#bus && !this.exists) throw this.#unreachable('there is no such socket');
       try {
@@ -89,6 +90,8 @@ export class Link {
         const gone = /ECONNREFUSED|EACCES/.test(messageOf(error));
         if (gone || now().monotonicMs - startedMs > patienceMs) throw this.#unreachable(messageOf(error));
         await sleep(pauseMs);
+        // A new connection would keep a process alive that has finished.
+        if (this.#closings !== closings) throw error;
       }
     }
   }
@@ -165,6 +168,7 @@ export class Link {
   }
 
   async close(): Promise<void> {
+    this.#closings++;
     this.#listeners.clear();
     (await this.#bus)?.close();
   }

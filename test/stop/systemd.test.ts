@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { expect, test } from 'vitest';
 import { execStart, isDown } from '../../src/systemd/manager.ts';
 import { openDesk } from '../support/desk.ts';
@@ -22,4 +23,22 @@ test('words reach a transient unit as they are', async () => {
   const argv = ['/bin/sh', '-c', 'printf %s "$0" >"$1"', word, `${desk.home}/word`];
   await desk.context.manager.startTransient('echo.service', [execStart(argv)]);
   await expect.poll(() => desk.read('word')).toBe(word);
+});
+
+test('calls that meet a bus which died unnoticed are made again', async () => {
+  const desk = await openDesk();
+  const { manager } = desk.context;
+  const pid = await manager.unitProperty('dbus.service', 'Service', 'MainPID');
+  // With no turn of the event loop, so that the first write is what finds the socket dead.
+  execFileSync('sh', ['-c', 'kill -9 "$0"; while [ -e "/proc/$0" ]; do sleep 0.01; done', String(pid)]);
+  const answers = await Promise.all([1, 2, 3].map(() => manager.units('default.target')));
+  expect(answers.map((units) => units.get('default.target').active)).toEqual(['active', 'active', 'active']);
+});
+
+test('a call that is under way as the link closes does not connect again', async () => {
+  const { manager } = (await openDesk()).context;
+  await manager.units('default.target');
+  const call = manager.units('default.target');
+  await manager.link.close();
+  await expect(call).rejects.toThrow('the connection was closed');
 });
