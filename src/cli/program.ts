@@ -5,7 +5,7 @@ import { type JsonOption, noteJsonOption, type Register } from './command.ts';
 import { runCommand } from './process.ts';
 
 /** Gives each subcommand `--json`. */
-class LullCommand extends Command {
+export class LullCommand extends Command {
   override createCommand(name?: string): Command {
     return new LullCommand(name).option('--json', 'print one JSON value');
   }

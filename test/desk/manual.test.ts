@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { LullCommand } from '../../src/cli/command.ts';
 import { allCommands } from '../../src/cli/commands/all.ts';
 import { commandPages } from '../../src/cli/manual/commands.ts';
+import { LullCommand } from '../../src/cli/program.ts';
 import { openDesk } from '../support/desk.ts';
 
 /** Each prints what its shell offers at the end of the line in $LINE, with the script in ~/_lull. */
