@@ -1,6 +1,5 @@
 // What the provider sees of a factory, counted by the fake model behind a real CLI.
-import { expect, onTestFinished, test } from 'vitest';
-import { lullScript } from '../support/desk.ts';
+import { expect, test } from 'vitest';
 import { sourceOf, untilNote, untilState } from '../support/factory.ts';
 import { startPostgres } from '../support/postgres.ts';
 import { answerTokens, refusal, steps } from './fake-model.ts';
@@ -73,14 +72,9 @@ test.for([
 test('a turn shows in the log as it runs, with its key in no unit, and a forced stop keeps its usage', async () => {
   const answer = ({ results }) => (results.length === 0 ? { run: 'git status' } : new Promise(() => {}));
   const { desk, model } = await openAgent('claude', answer);
-  const follower = desk.run(process.execPath, [lullScript, 'logs', 'builder-1', '--follow']);
-  onTestFinished(() => void follower.kill());
-  let shown = '';
-  follower.stdout.on('data', (chunk) => {
-    shown += chunk;
-  });
+  const shown = desk.followLogs('builder-1');
   await desk.json('start');
-  await expect.poll(() => model.requests.length + Number(shown.includes('On branch lull/als-1'))).toBe(3);
+  await expect.poll(() => model.requests.length + Number(shown().includes('On branch lull/als-1'))).toBe(3);
   const { stdout: properties } = await desk.systemctl('show', 'lull-*');
   const commands = desk.factoryProcesses().map(({ command }) => command);
   expect([properties, ...commands].join()).not.toContain(apiKey);

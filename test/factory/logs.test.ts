@@ -1,5 +1,4 @@
-import { expect, onTestFinished, test } from 'vitest';
-import { lullScript } from '../support/desk.ts';
+import { expect, test } from 'vitest';
 import { fileNote, openFactory, release, untilNote, untilReleased } from '../support/factory.ts';
 
 test("a note's log has its turns and gates in order, and a gate shows while it runs", async () => {
@@ -9,14 +8,9 @@ test("a note's log has its turns and gates in order, and a gate shows while it r
     gate: `echo "gating" file-*; ${untilReleased}; [ ! -e file-1 ] || [ -e file-2 ]`,
   });
   await fileNote(desk);
-  const follower = desk.run(process.execPath, [lullScript, 'logs', 'als-1', '--follow']);
-  onTestFinished(() => void follower.kill());
-  let shown = '';
-  follower.stdout.on('data', (chunk) => {
-    shown += chunk;
-  });
+  const shown = desk.followLogs('als-1');
   await desk.json('start');
-  await expect.poll(() => shown).toMatch(/^gate \S+: gating file-1$/m);
+  await expect.poll(shown).toMatch(/^gate \S+: gating file-1$/m);
   release(desk);
   await untilNote(desk, 'als-1', 'merged');
   expect((await desk.json('logs', 'als-1')).map(({ text }) => text)).toEqual([

@@ -1,11 +1,22 @@
 import { expect, onTestFailed, onTestFinished } from 'vitest';
-import { Machine } from './machine.ts';
+import { lullScript, Machine } from './machine.ts';
 
-export { lullScript } from './machine.ts';
+export { lullScript };
 
 export class Desk extends Machine {
   async untilOff(timeout = 60_000) {
     await expect.poll(async () => (await this.status()).state, { timeout }).toBe('off');
+  }
+
+  /** Runs `lull logs NAME --follow` until the test ends. Returns a function that gives what it has shown so far. */
+  followLogs(name) {
+    const follower = this.run(process.execPath, [lullScript, 'logs', name, '--follow']);
+    onTestFinished(() => void follower.kill());
+    let shown = '';
+    follower.stdout.on('data', (chunk) => {
+      shown += chunk;
+    });
+    return () => shown;
   }
 }
 

@@ -1,6 +1,7 @@
 import { formatCount, oneLine, plural } from '../../base/text.ts';
 import { formatDuration } from '../../base/time.ts';
 import type { Evidence } from '../../idle/evidence.ts';
+import { stoppedText } from '../../session/words.ts';
 import type { DryRun, Status } from '../../status/status.ts';
 import { lines, localTime, paint, table } from '../format.ts';
 import { renderItems, renderReceipt, renderSpending } from './receipt.ts';
@@ -87,7 +88,7 @@ export function renderStatus(status: Status): string {
 }
 
 export function renderDryRun({ state, evidence, objection, steps }: DryRun): string {
-  if (state === 'off') return 'The factory is off already.';
+  if (state === 'off') return stoppedText({ already: true });
   return lines(
     objection ? `Would not stop: ${objection}` : 'Would stop.',
     `\n${renderEvidence(evidence)}\n`,
